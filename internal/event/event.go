@@ -1,0 +1,169 @@
+// Package event defines what a run tells the world. Every front renders these same events, and
+// their JSON form is the public contract of `belay exec`.
+package event
+
+import "encoding/json"
+
+// SchemaVersion changes only when a field or event is renamed or removed, never when one is added.
+const SchemaVersion = 1
+
+// Event is a pointer to one of this package's event types.
+type Event interface {
+	// Head returns the fields that all events share.
+	Head() *Header
+	kind() string
+}
+
+// Header starts every event.
+type Header struct {
+	Type      string `json:"type"`
+	SessionID string `json:"sessionId"`
+	Seq       int    `json:"seq" jsonschema:"grows with every event of the session; events that were not asked for leave gaps"`
+}
+
+// Head implements [Event].
+func (h *Header) Head() *Header { return h }
+
+// Stamp fills in e's header.
+func Stamp(e Event, sessionID string, seq int) {
+	*e.Head() = Header{Type: e.kind(), SessionID: sessionID, Seq: seq}
+}
+
+// System opens a run.
+type System struct {
+	Header
+	Subtype        string   `json:"subtype"`
+	SchemaVersion  int      `json:"schemaVersion"`
+	CLI            string   `json:"cli" jsonschema:"Belay's version"`
+	Cwd            string   `json:"cwd"`
+	StartedAt      int64    `json:"startedAt" jsonschema:"Unix time in milliseconds"`
+	Model          Model    `json:"model"`
+	PermissionMode string   `json:"permissionMode"`
+	Tools          []string `json:"tools"`
+	Resumed        bool     `json:"resumed"`
+}
+
+// Model names the model in use.
+type Model struct {
+	Provider string  `json:"provider"`
+	ID       string  `json:"id"`
+	BaseURL  *string `json:"baseUrl" jsonschema:"null for the provider's own endpoint"`
+}
+
+// Source says who wrote a user message.
+type Source string
+
+// A caller's words survive compaction; Belay's own need not.
+const (
+	SourceCaller Source = "caller"
+	SourceSteer  Source = "steer"  // the caller, during a run
+	SourceVerify Source = "verify" // a failed check, handed back
+	SourceSchema Source = "schema" // the schema for the answer, or a mismatch with it
+	SourceBelay  Source = "belay"  // a reminder or a change of mode
+)
+
+// User is a message to the model. Turn is the turn that reads it.
+type User struct {
+	Header
+	Turn   int    `json:"turn"`
+	Text   string `json:"text"`
+	Source Source `json:"source"`
+}
+
+// TextDelta is a piece of text as it streams. After a [Retry] the turn's text starts again.
+type TextDelta struct {
+	Header
+	Turn  int    `json:"turn"`
+	Text  string `json:"text"`
+	Delta string `json:"delta" jsonschema:"the same as text, for wrappers written for aragon exec"`
+}
+
+// Thinking is the readable reasoning of one turn.
+type Thinking struct {
+	Header
+	Turn int    `json:"turn"`
+	Text string `json:"text"`
+}
+
+// Assistant is the whole text of one turn.
+type Assistant struct {
+	Header
+	Turn int    `json:"turn"`
+	Text string `json:"text"`
+}
+
+// ToolCall announces a call. Exactly one [ToolResult] with the same turn and id follows.
+type ToolCall struct {
+	Header
+	Turn  int             `json:"turn"`
+	ID    string          `json:"id"`
+	Name  string          `json:"name"`
+	Input json.RawMessage `json:"input"`
+}
+
+// ToolResult carries what the model is told about a call.
+type ToolResult struct {
+	Header
+	Turn       int    `json:"turn"`
+	ID         string `json:"id"`
+	Name       string `json:"name"`
+	IsError    bool   `json:"isError"`
+	DurationMs int64  `json:"durationMs"`
+	Output     string `json:"output"`
+}
+
+// Retry announces a wait before another attempt at a request.
+type Retry struct {
+	Header
+	Attempt    int    `json:"attempt" jsonschema:"1 for the first retry"`
+	MaxRetries int    `json:"maxRetries"`
+	ErrorType  string `json:"errorType"`
+	DelayMs    int64  `json:"delayMs"`
+	Message    string `json:"message"`
+}
+
+// Compaction brackets a shortening of the history.
+type Compaction struct {
+	Header
+	Turn         int    `json:"turn"`
+	Subtype      string `json:"subtype" jsonschema:"start or end"`
+	Trigger      string `json:"trigger" jsonschema:"pressure or overflow"`
+	Applied      bool   `json:"applied,omitempty"`
+	Mode         string `json:"mode,omitempty" jsonschema:"summarized (by the model), truncated (without it) or none"`
+	TokensBefore int    `json:"tokensBefore" jsonschema:"an estimate"`
+	TokensAfter  int    `json:"tokensAfter,omitempty" jsonschema:"an estimate"`
+}
+
+// CheckResult reports one check as soon as it ends. The receipt holds only the last attempt's.
+type CheckResult struct {
+	Header
+	Attempt int `json:"attempt"`
+	Check
+}
+
+// Error reports a failure. Only a fatal one ends the run, and a [Result] still follows it.
+type Error struct {
+	Header
+	Fatal bool `json:"fatal"`
+	Failure
+}
+
+// Failure is an error with a code that scripts can match on.
+type Failure struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+}
+
+func (*System) kind() string      { return "system" }
+func (*User) kind() string        { return "user" }
+func (*TextDelta) kind() string   { return "text_delta" }
+func (*Thinking) kind() string    { return "thinking" }
+func (*Assistant) kind() string   { return "assistant" }
+func (*ToolCall) kind() string    { return "tool_call" }
+func (*ToolResult) kind() string  { return "tool_result" }
+func (*Todo) kind() string        { return "todo" }
+func (*Retry) kind() string       { return "retry" }
+func (*Compaction) kind() string  { return "compaction" }
+func (*CheckResult) kind() string { return "check" }
+func (*Error) kind() string       { return "error" }
+func (*Result) kind() string      { return "result" }

@@ -1,0 +1,65 @@
+package event
+
+import "encoding/json"
+
+// The exit codes of `belay exec`. A run that a signal ended exits with ExitSignal plus its number.
+const (
+	ExitOK      = 0
+	ExitFailed  = 1
+	ExitUsage   = 2
+	ExitBudget  = 3
+	ExitCheck   = 4
+	ExitBlocked = 5
+	ExitSignal  = 128
+)
+
+// StopReason says why the loop ended.
+type StopReason string
+
+// The reasons for the loop to end.
+const (
+	StopEndTurn     StopReason = "end_turn"
+	StopMaxTurns    StopReason = "max_turns"
+	StopMaxDuration StopReason = "max_duration"
+	StopMaxCost     StopReason = "max_cost"
+	StopMaxTokens   StopReason = "max_tokens"
+	StopRefusal     StopReason = "refusal"
+	StopLoop        StopReason = "loop"
+	StopInterrupted StopReason = "interrupted"
+	StopError       StopReason = "error"
+)
+
+// Result closes a run. There is exactly one, on every exit path.
+type Result struct {
+	Header
+	SchemaVersion int             `json:"schemaVersion"`
+	IsError       bool            `json:"isError"`
+	StopReason    StopReason      `json:"stopReason"`
+	ExitCode      int             `json:"exitCode"`
+	Result        string          `json:"result" jsonschema:"the model's last words: a claim, not evidence"`
+	Structured    json.RawMessage `json:"structured,omitempty"`
+	Turns         int             `json:"turns"`
+	DurationMs    int64           `json:"durationMs"`
+	Usage         Usage           `json:"usage"`
+	Cost          Cost            `json:"cost"`
+	Model         Model           `json:"model"`
+	Todos         *TodoCounts     `json:"todos"`
+	Error         *Failure        `json:"error"`
+	Receipt       Receipt         `json:"receipt"`
+}
+
+// Usage counts the tokens of a run.
+type Usage struct {
+	InputTokens      int `json:"inputTokens" jsonschema:"includes the cached tokens"`
+	OutputTokens     int `json:"outputTokens"`
+	TotalTokens      int `json:"totalTokens"`
+	CacheReadTokens  int `json:"cacheReadTokens"`
+	CacheWriteTokens int `json:"cacheWriteTokens"`
+}
+
+// Cost is what a run cost.
+type Cost struct {
+	Amount   float64 `json:"amount"`
+	Currency string  `json:"currency"`
+	Known    bool    `json:"known" jsonschema:"false when the model has no price; amount is then 0"`
+}

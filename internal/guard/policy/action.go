@@ -1,0 +1,25 @@
+// Package policy decides what a tool call may do. It is pure: it reads no file and asks nobody.
+package policy
+
+// Action is what a tool call is about to do. Paths are absolute, with symbolic links resolved.
+type Action struct {
+	Tool    string
+	Risk    Risk
+	Reads   []string // files, or folders that are listed or searched
+	Writes  []string // files that are created, changed or removed
+	Command string   // a shell script
+}
+
+// Risk is a tool's own account of how much harm it can do.
+type Risk int
+
+// The zero Risk is Gated, so a tool that does not say is not trusted.
+const (
+	Gated Risk = iota // may change something outside the session
+	Safe              // changes nothing outside the session
+)
+
+// ReadOnly reports whether the action can run beside others, and be forgotten in a crash.
+func (a Action) ReadOnly() bool {
+	return a.Risk == Safe && len(a.Writes) == 0 && a.Command == ""
+}

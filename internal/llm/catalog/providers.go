@@ -1,0 +1,58 @@
+// Package catalog knows the providers that Belay can talk to, and their models and prices.
+package catalog
+
+import "slices"
+
+// Wire names a request and stream format.
+type Wire string
+
+// The wire formats.
+const (
+	WireAnthropic Wire = "anthropic"
+	WireResponses Wire = "responses"
+	WireChat      Wire = "chat"
+	WireGemini    Wire = "gemini"
+	WireScript    Wire = "script"
+)
+
+// Provider is a value of --provider: a wire format and its defaults.
+type Provider struct {
+	ID           string
+	Wire         Wire
+	BaseURL      string   // empty if the user must give one
+	KeyEnv       []string // the variables that may hold its key, in order of preference
+	KeyOptional  bool
+	DefaultModel string // empty if the user must name one
+}
+
+// Providers lists every provider. With none chosen, the first that has a key is used.
+func Providers() []Provider {
+	return []Provider{
+		{ID: "anthropic", Wire: WireAnthropic, BaseURL: "https://api.anthropic.com", KeyEnv: []string{"ANTHROPIC_API_KEY"}, DefaultModel: "claude-sonnet-5-6"},
+		{ID: "openai", Wire: WireResponses, BaseURL: "https://api.openai.com/v1", KeyEnv: []string{"OPENAI_API_KEY"}, DefaultModel: "gpt-6.1-sol"},
+		{ID: "google", Wire: WireGemini, BaseURL: "https://generativelanguage.googleapis.com", KeyEnv: []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"}, DefaultModel: "gemini-3.8-flash"},
+		{ID: "openrouter", Wire: WireChat, BaseURL: "https://openrouter.ai/api/v1", KeyEnv: []string{"OPENROUTER_API_KEY"}, DefaultModel: "anthropic/claude-sonnet-5"},
+		{ID: "deepseek", Wire: WireChat, BaseURL: "https://api.deepseek.com/v1", KeyEnv: []string{"DEEPSEEK_API_KEY"}, DefaultModel: "deepseek-v4-pro"},
+		{ID: "groq", Wire: WireChat, BaseURL: "https://api.groq.com/openai/v1", KeyEnv: []string{"GROQ_API_KEY"}, DefaultModel: "moonshotai/kimi-k2-instruct-0905"},
+		{ID: "ollama", Wire: WireChat, BaseURL: "http://localhost:11434/v1", KeyOptional: true},
+		{ID: "llamacpp", Wire: WireChat, BaseURL: "http://localhost:8080/v1", KeyOptional: true, DefaultModel: "default"},
+		{ID: "openai-compatible", Wire: WireChat, KeyEnv: []string{"OPENAI_API_KEY"}, KeyOptional: true},
+		{ID: "script", Wire: WireScript, KeyOptional: true},
+	}
+}
+
+// FindProvider returns the provider with the given id or a common spelling of it.
+func FindProvider(id string) (Provider, bool) {
+	switch id {
+	case "gemini":
+		id = "google"
+	case "llama.cpp", "llama-cpp":
+		id = "llamacpp"
+	}
+	all := Providers()
+	i := slices.IndexFunc(all, func(p Provider) bool { return p.ID == id })
+	if i < 0 {
+		return Provider{}, false
+	}
+	return all[i], true
+}

@@ -1,0 +1,151 @@
+// Package userfile reads files as people and their editors really save them.
+package userfile
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"syscall"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/tailscale/hujson"
+	"golang.org/x/text/encoding/charmap"
+)
+
+// MaxDepth is how deeply a JSON file may nest.
+const MaxDepth = 100
+
+// Read returns the file at path as by [Decode]. A file of more than limit bytes is an error, and so
+// is anything but a regular file: a pipe or device in a cloned repository must not stall a run.
+func Read(path string, limit int64) (string, error) {
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	if info, err := f.Stat(); err != nil {
+		return "", err
+	} else if !info.Mode().IsRegular() {
+		return "", fmt.Errorf("%s is not a regular file", path)
+	}
+	return ReadAll(f, path, limit)
+}
+
+// ReadAll is like [Read] for a stream, which errors call name.
+func ReadAll(r io.Reader, name string, limit int64) (string, error) {
+	data, err := io.ReadAll(io.LimitReader(r, limit+1))
+	if err != nil {
+		return "", err
+	}
+	if int64(len(data)) > limit {
+		return "", fmt.Errorf("%s is larger than the limit of %d KiB; shorten it", name, limit>>10)
+	}
+	return Decode(data), nil
+}
+
+// Decode returns data as UTF-8 with LF line endings and no byte-order mark. It reads UTF-8 and
+// UTF-16, and takes anything else for Windows-1252.
+func Decode(data []byte) string {
+	var s string
+	switch order := utf16Order(data); {
+	case order != nil:
+		units := make([]uint16, len(data)/2)
+		for i := range units {
+			units[i] = order.Uint16(data[2*i:])
+		}
+		s = string(utf16.Decode(units))
+	case utf8.Valid(data):
+		s = string(data)
+	default:
+		// Every byte has a meaning in this encoding, so decoding cannot fail.
+		s, _ = charmap.Windows1252.NewDecoder().String(strings.TrimPrefix(string(data), "\ufeff"))
+	}
+	s = strings.ReplaceAll(strings.TrimLeft(s, "\ufeff"), "\r\n", "\n")
+	return strings.ReplaceAll(s, "\r", "\n")
+}
+
+// utf16Order recognises UTF-16 by its byte-order mark or by an ASCII first character.
+func utf16Order(b []byte) binary.ByteOrder {
+	switch {
+	case len(b) < 2 || len(b)%2 != 0:
+		return nil
+	case b[0] == 0xff && b[1] == 0xfe, b[0] != 0 && b[1] == 0:
+		return binary.LittleEndian
+	case b[0] == 0xfe && b[1] == 0xff, b[0] == 0 && b[1] != 0:
+		return binary.BigEndian
+	}
+	return nil
+}
+
+// ParseJSON parses JSON that may have comments and trailing commas. Errors give name, line and column.
+func ParseJSON(name, src string) (hujson.Value, error) {
+	if tooDeep(src) {
+		return hujson.Value{}, fmt.Errorf("%s nests more than %d levels deep", name, MaxDepth)
+	}
+	if !strings.HasSuffix(src, "\n") {
+		src += "\n" // ends a comment on the last line
+	}
+	v, err := hujson.Parse([]byte(src))
+	if err != nil {
+		return v, fmt.Errorf("%s: %s", name, strings.TrimPrefix(err.Error(), "hujson: "))
+	}
+	return v, nil
+}
+
+// tooDeep counts brackets outside strings and comments, before a recursive parser meets them.
+func tooDeep(src string) bool {
+	depth := 0
+	for i := 0; i < len(src) && depth <= MaxDepth; i++ {
+		skipTo := func(end string) {
+			if n := strings.Index(src[i+2:], end); n >= 0 {
+				i += n + 1 + len(end)
+			} else {
+				i = len(src)
+			}
+		}
+		switch c := src[i]; {
+		case c == '[' || c == '{':
+			depth++
+		case c == ']' || c == '}':
+			depth--
+		case c == '"':
+			for i++; i < len(src) && src[i] != '"'; i++ {
+				if src[i] == '\\' {
+					i++
+				}
+			}
+		case strings.HasPrefix(src[i:], "//"):
+			skipTo("\n")
+		case strings.HasPrefix(src[i:], "/*"):
+			skipTo("*/")
+		}
+	}
+	return depth > MaxDepth
+}
+
+// UnmarshalJSON is like [ParseJSON], and stores the value in v. A field that v lacks is an error.
+func UnmarshalJSON(name, src string, v any) error {
+	value, err := ParseJSON(name, src)
+	if err != nil {
+		return err
+	}
+	value.Standardize() // blanks comments in place, so offsets still name the right line
+	data := value.Pack()
+	dec := json.NewDecoder(bytes.NewReader(data))
+	dec.DisallowUnknownFields()
+	err = dec.Decode(v)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		line := 1 + bytes.Count(data[:min(int(wrong.Offset), len(data))], []byte("\n"))
+		return fmt.Errorf("%s: line %d: %q cannot be a JSON %s", name, line, wrong.Field, wrong.Value)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %s", name, strings.TrimPrefix(err.Error(), "json: "))
+	}
+	return nil
+}

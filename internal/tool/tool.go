@@ -1,0 +1,57 @@
+// Package tool says what a tool is. A tool declares its effects and never checks permissions: the
+// executor in package run does that for all of them.
+package tool
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/guard/policy"
+	"github.com/belay/belay/internal/llm"
+)
+
+// MaxResultBytes is the most text that one result may hold. The executor keeps the head and tail of
+// a longer one, and a path to the rest.
+const MaxResultBytes = 100_000
+
+// Tool is something that the model can call.
+type Tool struct {
+	llm.Tool
+	// GovernedBy names another tool whose allow and deny rules cover this one too.
+	GovernedBy string
+	// Prepare checks a call's arguments and says what it would do, without doing any of it. It runs
+	// after every earlier call that can change something has finished. An error goes to the model.
+	Prepare func(input json.RawMessage) (*Call, error)
+}
+
+// Call is a prepared call: its declared effects, and the function that has them.
+type Call struct {
+	policy.Action
+	// Run returns promptly once ctx is done. An error goes to the model as a failed result.
+	// Read-only calls run at the same time as each other; any other call runs alone.
+	Run func(ctx context.Context, env Env) (Result, error)
+}
+
+// Env is what the executor lends to a call that it has allowed.
+type Env struct {
+	// Readable says whether a path that a listing or search came upon may be shown or entered.
+	// It is safe for concurrent use.
+	Readable func(path string) bool
+	// Seen returns the latest hash that a [Result] of this session gave for path, or "".
+	Seen func(path string) string
+}
+
+// Result is what a call produced. Text, Images and IsError go to the model; the rest to the journal.
+type Result struct {
+	Text    string
+	Images  []llm.Image
+	IsError bool
+	// Seen maps the files whose content the model now knows to a hash of that content, and those
+	// that the call removed to "".
+	Seen map[string]string
+	// Todos, unless nil, replaces the session's todo list.
+	Todos []event.TodoItem
+	// Command is the shell command that the call ran, if any.
+	Command *event.Command
+}
