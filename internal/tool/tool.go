@@ -9,6 +9,7 @@ import (
 	"github.com/belay/belay/internal/event"
 	"github.com/belay/belay/internal/guard/policy"
 	"github.com/belay/belay/internal/llm"
+	"github.com/belay/belay/internal/sys/proc"
 )
 
 // MaxResultBytes is the most text that one result may hold. The executor keeps the head and tail of
@@ -40,6 +41,8 @@ type Env struct {
 	Readable func(path string) bool
 	// Seen returns the latest hash that a [Result] of this session gave for path, or "".
 	Seen func(path string) string
+	// Launcher starts the call's command.
+	Launcher proc.Launcher
 }
 
 // Result is what a call produced. Text, Images and IsError go to the model; the rest to the journal.

@@ -1,0 +1,33 @@
+package policy
+
+// Mode is the value of --permission-mode.
+type Mode string
+
+// The modes. Strict decides as Auto does; it differs in which tools the model is shown.
+const (
+	Auto   Mode = "auto"
+	Plan   Mode = "plan"
+	Strict Mode = "strict"
+)
+
+// Policy is the limits of a run.
+type Policy struct {
+	Mode Mode
+}
+
+// Decision is a policy's answer. A refusal has a reason and a remedy.
+type Decision struct {
+	Allow          bool
+	Reason, Remedy string
+}
+
+// Decide judges an action.
+func (p *Policy) Decide(a Action) Decision {
+	if p.Mode == Plan && !a.ReadOnly() {
+		return Decision{
+			Reason: "plan mode is read-only",
+			Remedy: "explore with read_file, list_dir, glob and grep, then answer with your plan",
+		}
+	}
+	return Decision{Allow: true}
+}

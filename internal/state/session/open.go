@@ -1,0 +1,166 @@
+package session
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/belay/belay/internal/sys/fault"
+	"github.com/belay/belay/internal/sys/filelock"
+)
+
+// Choice says which session to open. The zero Choice, with Cwd, is a new one.
+type Choice struct {
+	Cwd      string
+	ID       string // resume this session or create it; with Resume or Continue, the name of the fork
+	Resume   string // an id, or the path of a journal
+	Continue bool   // resume the newest session of Cwd
+	Fork     bool   // go on in a copy
+	NoSave   bool   // write nothing
+}
+
+// Open opens the chosen session and holds it until [Session.Close].
+func (st Store) Open(c Choice) (*Session, error) {
+	if c.ID != "" && !ValidID(c.ID) {
+		return nil, invalidID(c.ID)
+	}
+	source, err := st.source(c)
+	if err != nil {
+		return nil, err
+	}
+	if c.Fork && c.Resume == "" && !c.Continue {
+		c.ID = "" // it named the source
+	}
+	header := Header{Version: Version, ID: cmp.Or(c.ID, newID()), Cwd: c.Cwd, Created: time.Now().UTC().Truncate(time.Millisecond)}
+	switch {
+	case c.Fork || c.NoSave:
+		return st.copy(source, header, c)
+	case source != "" && c.ID == "":
+		return hold(source, 0, header)
+	}
+	return st.create(header, 0)
+}
+
+// source returns the path of the journal that c goes on from, or "" if there is none.
+func (st Store) source(c Choice) (string, error) {
+	switch {
+	case c.Resume != "":
+		return st.Find(c.Resume)
+	case c.Continue:
+		return st.newest(c.Cwd)
+	case c.ID != "":
+		if path, err := st.Find(c.ID); err == nil || c.Fork {
+			return path, err
+		}
+	}
+	return "", nil
+}
+
+func (st Store) create(header Header, flag int) (*Session, error) {
+	if err := os.MkdirAll(st.Dir, 0o700); err != nil {
+		return nil, unusable(err)
+	}
+	return hold(st.path(header.ID), os.O_CREATE|flag, header)
+}
+
+// hold locks the journal at path and mends its end. An empty journal is given header.
+func hold(path string, flag int, header Header) (*Session, error) {
+	f, err := lock(path, flag)
+	if err != nil {
+		return nil, err
+	}
+	s := &Session{file: f}
+	d, err := s.load(f, path, nil)
+	if err == nil && d.torn > 0 {
+		err = f.Truncate(d.whole)
+	}
+	if err == nil && d.whole == 0 {
+		s.Header = header
+		err = s.encode(Record{Header: &header})
+	}
+	if err != nil {
+		f.Close()
+		return nil, err
+	}
+	s.size = d.whole
+	if d.unended {
+		s.pending.WriteByte('\n')
+	}
+	return s, nil
+}
+
+// copy reads source without its lock, so a session can be forked while another process holds it.
+func (st Store) copy(source string, header Header, c Choice) (*Session, error) {
+	s := &Session{}
+	var records bytes.Buffer
+	if source != "" {
+		f, err := os.Open(source)
+		if err != nil {
+			return nil, unusable(err)
+		}
+		defer f.Close()
+		_, err = s.load(f, source, func(r Record, line []byte) {
+			if r.Header == nil && r.Saved == nil && !c.NoSave {
+				records.Write(bytes.TrimSuffix(line, []byte("\n")))
+				records.WriteByte('\n')
+			}
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	if c.Fork || s.ID == "" {
+		header.Parent = s.ID
+		s.Header, s.Saved = header, false
+	}
+	if c.NoSave {
+		return s, nil
+	}
+	fork, err := st.create(header, os.O_EXCL)
+	if err != nil {
+		return nil, err
+	}
+	fork.State, fork.Resumed, fork.Warnings = s.State, s.Resumed, s.Warnings
+	fork.pending.Write(records.Bytes())
+	return fork, nil
+}
+
+func lock(path string, flag int) (*os.File, error) {
+	f, err := filelock.Open(path, os.O_RDWR|flag)
+	switch {
+	case errors.Is(err, filelock.ErrHeld):
+		return nil, fault.New("session_busy", "%q is held by %s; wait for it, or continue a copy with --fork", idOf(path), holder(path))
+	case errors.Is(err, fs.ErrExist):
+		return nil, fault.New("session_exists", "there is already a session %q; give the fork another --session-id", idOf(path))
+	case err != nil:
+		return nil, unusable(err)
+	}
+	return f, nil
+}
+
+// holder names the process that started the last run in the journal.
+func holder(path string) string {
+	name := "another process"
+	_ = Read(path, func(r Record) { // the lock is the proof; this only adds a name
+		if r.Start != nil {
+			name = fmt.Sprint("pid ", r.Start.PID)
+		}
+	})
+	return name
+}
+
+func unusable(err error) error {
+	return fault.New("session_unusable", "cannot open the session (%w); fix that, set BELAY_HOME to a writable folder, or pass --no-save-session", err)
+}
+
+// newID sorts by date, and is short enough to type.
+func newID() string {
+	var random [5]byte
+	_, _ = rand.Read(random[:]) // never fails
+	return fmt.Sprintf("%s-%x", time.Now().Format("20060102"), random)
+}

@@ -1,0 +1,96 @@
+// Package session keeps a conversation in an append-only JSON Lines journal with one writer.
+package session
+
+import (
+	"time"
+
+	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/llm"
+)
+
+// Version is the version of the journal format, which each journal's first line states.
+const Version = 1
+
+// Record is one line of a journal. Exactly one of its pointers is set. A reader skips a record
+// that it does not know, so adding a kind needs no new version.
+type Record struct {
+	Header     *Header       `json:"session,omitempty"`
+	Start      *Start        `json:"start,omitempty"`
+	Prefix     *Prefix       `json:"prefix,omitempty"`
+	Input      *Input        `json:"input,omitempty"`
+	Reply      *Reply        `json:"reply,omitempty"`
+	Intent     *Intent       `json:"intent,omitempty"`
+	Result     *Result       `json:"result,omitempty"`
+	Compaction *Compaction   `json:"compaction,omitempty"`
+	Unbind     *struct{}     `json:"unbind,omitempty"` // the provider refused the thinking so far
+	End        *event.Result `json:"end,omitempty"`
+	Saved      *bool         `json:"saved,omitempty"` // a person kept the session, or let it go
+
+	// Seq is the number of the last event before the record.
+	Seq int `json:"seq,omitempty"`
+}
+
+// Header is a journal's first record.
+type Header struct {
+	Version int       `json:"version"`
+	ID      string    `json:"id"`
+	Cwd     string    `json:"cwd"`
+	Created time.Time `json:"created"`
+	Parent  string    `json:"parent,omitempty"` // the session that this one was forked from
+}
+
+// Start opens a run.
+type Start struct {
+	Time  time.Time   `json:"time"`
+	PID   int         `json:"pid"`
+	Cwd   string      `json:"cwd"`
+	Mode  string      `json:"mode"`
+	Model event.Model `json:"model"`
+}
+
+// Prefix is what precedes the messages in every request.
+type Prefix struct {
+	System   string     `json:"system"`
+	Appended string     `json:"appended,omitempty"` // the caller's addition to System
+	Tools    []llm.Tool `json:"tools"`
+}
+
+// Input is a user message.
+type Input struct {
+	Source event.Source `json:"source"`
+	Text   string       `json:"text"`
+}
+
+// FromCaller reports whether the words are the caller's own, rather than Belay's.
+func (in Input) FromCaller() bool {
+	return in.Source == event.SourceCaller || in.Source == event.SourceSteer
+}
+
+// Reply is one complete turn of the model.
+type Reply struct {
+	Message *llm.Message `json:"message"`
+	Stop    llm.Stop     `json:"stop"`
+	Usage   llm.Usage    `json:"usage"`
+}
+
+// Intent says that a call of the last reply, counted from 0, is about to change something.
+type Intent struct {
+	Call int `json:"call"`
+}
+
+// Result answers a call of the last reply, counted from 0.
+type Result struct {
+	Call int `json:"call"`
+	llm.Result
+	Ms      int64             `json:"ms"`
+	Seen    map[string]string `json:"seen,omitempty"`
+	Wrote   []string          `json:"wrote,omitempty"`
+	Todos   []event.TodoItem  `json:"todos,omitzero"`
+	Command *event.Command    `json:"command,omitempty"`
+}
+
+// Compaction replaces the messages that the model sees. The journal keeps the originals.
+type Compaction struct {
+	Summary  string         `json:"summary"`
+	Messages []*llm.Message `json:"messages"`
+}

@@ -1,0 +1,141 @@
+package session
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/belay/belay/internal/sys/fault"
+	"github.com/belay/belay/internal/sys/filelock"
+	"github.com/belay/belay/internal/sys/text"
+)
+
+// Session is an open conversation. One goroutine owns it.
+type Session struct {
+	// State changes only through Append, except for Seq, which the owner advances.
+	State
+	// Resumed says that the conversation began in an earlier process.
+	Resumed bool
+	// Warnings says what was wrong with the journal when it was opened.
+	Warnings []string
+
+	file    journal // nil if the session is not being saved
+	size    int64   // of the file's whole records
+	pending bytes.Buffer
+	named   bool // the file's name is on disk
+}
+
+// journal is the part of [os.File] that a session writes through.
+type journal interface {
+	io.WriterAt
+	io.Closer
+	Name() string
+	Sync() error
+	Truncate(size int64) error
+}
+
+// load replays a journal into the session's state, and hands each record to keep, if there is one.
+func (s *Session) load(r io.Reader, name string, keep func(Record, []byte)) (damage, error) {
+	d, err := read(r, name, func(record Record, line []byte) bool {
+		s.apply(record)
+		if keep != nil {
+			keep(record, line)
+		}
+		return true
+	})
+	if err != nil {
+		return d, err
+	}
+	if d.torn > 0 {
+		s.warn("the session's last record was cut short, and its %d bytes were dropped; every whole record is kept", d.torn)
+	}
+	if len(d.skipped) > 0 {
+		s.warn("skipped %s of the session, first line %d of %s", text.Count(len(d.skipped), "damaged line"), d.skipped[0], name)
+	}
+	for _, tool := range s.interrupted() {
+		s.warn("a %s call was interrupted in the last run: its effects are unknown, and it was not run again", tool)
+	}
+	s.settle()
+	s.Resumed = len(s.Messages) > 0
+	return d, nil
+}
+
+func (s *Session) warn(format string, args ...any) {
+	s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...))
+}
+
+// Append journals r and then applies it. After a failure neither the file nor the state has changed.
+func (s *Session) Append(r Record) error {
+	r.Seq = s.Seq
+	if s.file != nil {
+		before := s.pending.Len()
+		if err := errors.Join(s.encode(r), s.flush()); err != nil {
+			s.pending.Truncate(min(before, s.pending.Len()))
+			return s.failed(err)
+		}
+	}
+	s.apply(r)
+	return nil
+}
+
+// encode queues r for the next write. A header waits here, so a session that never ran leaves no file.
+func (s *Session) encode(r Record) error {
+	before := s.pending.Len()
+	enc := json.NewEncoder(&s.pending)
+	enc.SetEscapeHTML(false)
+	err := enc.Encode(r)
+	if err == nil && s.pending.Len()-before > MaxRecordBytes {
+		s.pending.Truncate(before)
+		err = fmt.Errorf("a record is longer than %d MiB", MaxRecordBytes>>20)
+	}
+	return err
+}
+
+func (s *Session) flush() error {
+	n, err := s.file.WriteAt(s.pending.Bytes(), s.size)
+	if err != nil {
+		// If this fails too, the next write covers the fragment or the next open drops it.
+		_ = s.file.Truncate(s.size)
+		return err
+	}
+	s.size += int64(n)
+	s.pending.Reset()
+	return nil
+}
+
+// Sync makes the records so far survive a loss of power.
+func (s *Session) Sync() error {
+	if s.file == nil {
+		return nil
+	}
+	if err := s.file.Sync(); err != nil {
+		return s.failed(err)
+	}
+	if !s.named {
+		s.named = true
+		if dir, err := os.Open(filepath.Dir(s.file.Name())); err == nil {
+			_ = dir.Sync() // not every system can sync a folder
+			dir.Close()
+		}
+	}
+	return nil
+}
+
+func (s *Session) failed(err error) error {
+	return fault.New("session_write_failed", "cannot write the session (%w); make room on the disk, then go on with --resume %s", err, s.ID)
+}
+
+// Close releases the session for other processes.
+func (s *Session) Close() error {
+	if f, ok := s.file.(*os.File); ok && s.size == 0 {
+		return filelock.Remove(f)
+	}
+	if s.file != nil {
+		return s.file.Close()
+	}
+	return nil
+}

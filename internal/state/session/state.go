@@ -1,0 +1,159 @@
+package session
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/llm"
+)
+
+// What the model is told about a call that a crash left without a result.
+const (
+	Unknown = "Interrupted: Belay stopped while this call was running, so its effects are unknown. " +
+		"It was not run again. Check what it did before you repeat it."
+	notRun = "Interrupted: Belay stopped before this call had any effect, and it was not run again."
+)
+
+// State is what a journal's records add up to. Replaying them always gives the same state, and so
+// the same request.
+type State struct {
+	Header
+	Last   Start // of the latest run
+	Prefix Prefix
+	// Messages is the history that the model sees. Every call in it has a result.
+	Messages []*llm.Message
+	// Measured is the provider's count of the tokens in the prefix and the first Covered messages.
+	Measured, Covered int
+
+	// These outlast compaction.
+	Instructions []string // all that the caller has said
+	Summary      string   // of the messages that compaction has replaced
+	Todos        []event.TodoItem
+	Seen         map[string]string // the hash of each file as the model last saw it
+	Wrote        []string          // the files that tools have changed
+
+	Commands []event.Command // of the latest run
+	Saved    bool
+	Seq      int
+
+	open []openCall // the last reply's calls, until all are answered
+}
+
+type openCall struct {
+	*llm.Call
+	started bool
+	result  *llm.Result
+}
+
+func (s *State) apply(r Record) {
+	s.Seq = max(s.Seq, r.Seq)
+	switch {
+	case r.Header != nil:
+		s.Header = *r.Header
+	case r.Start != nil:
+		s.settle()
+		s.Last, s.Commands = *r.Start, nil
+	case r.Prefix != nil:
+		s.Prefix = *r.Prefix
+		s.rebase(s.Messages)
+	case r.Input != nil:
+		s.add(llm.UserText(r.Input.Text))
+		if r.Input.FromCaller() {
+			s.Instructions = append(s.Instructions, r.Input.Text)
+		}
+	case r.Reply != nil:
+		s.applyReply(r.Reply)
+	case r.Intent != nil && s.isOpen(r.Intent.Call):
+		s.open[r.Intent.Call].started = true
+	case r.Result != nil && s.isOpen(r.Result.Call):
+		s.applyResult(r.Result)
+	case r.Compaction != nil:
+		s.open, s.Summary = nil, r.Compaction.Summary
+		s.rebase(r.Compaction.Messages)
+	case r.Unbind != nil:
+		s.rebase(s.Messages)
+	case r.Saved != nil:
+		s.Saved = *r.Saved
+	}
+}
+
+func (s *State) add(m *llm.Message) {
+	s.settle()
+	s.Messages = append(s.Messages, m)
+}
+
+func (s *State) applyReply(r *Reply) {
+	s.add(r.Message)
+	if r.Usage.Prompt() > 0 {
+		s.Measured, s.Covered = r.Usage.Prompt()+r.Usage.Output, len(s.Messages)
+	}
+	for _, call := range r.Message.Calls() {
+		s.open = append(s.open, openCall{Call: call})
+	}
+}
+
+func (s *State) isOpen(call int) bool { return 0 <= call && call < len(s.open) }
+
+func (s *State) applyResult(r *Result) {
+	if s.open[r.Call].ID != r.CallID {
+		return // it answers a reply on a damaged line
+	}
+	s.open[r.Call].result = &r.Result
+	if s.Seen == nil {
+		s.Seen = map[string]string{}
+	}
+	maps.Copy(s.Seen, r.Seen)
+	for _, path := range r.Wrote {
+		if !slices.Contains(s.Wrote, path) {
+			s.Wrote = append(s.Wrote, path)
+		}
+	}
+	if r.Todos != nil {
+		s.Todos = r.Todos
+	}
+	if r.Command != nil {
+		s.Commands = append(s.Commands, *r.Command)
+	}
+	if !slices.ContainsFunc(s.open, func(c openCall) bool { return c.result == nil }) {
+		s.settle()
+	}
+}
+
+// settle answers the open calls in one message, with what the journal knows of each.
+func (s *State) settle() {
+	if len(s.open) == 0 {
+		return
+	}
+	message := &llm.Message{Role: llm.RoleTool}
+	for _, call := range s.open {
+		result := call.result
+		if result == nil {
+			result = &llm.Result{CallID: call.ID, Name: call.Name, Text: notRun, IsError: true}
+			if call.started {
+				result.Text = Unknown
+			}
+		}
+		message.Parts = append(message.Parts, llm.Part{Kind: llm.KindResult, Result: result})
+	}
+	s.Messages, s.open = append(s.Messages, message), nil
+}
+
+// rebase makes messages the history of a new prefix. Thinking is signed for the old one, so it goes.
+func (s *State) rebase(messages []*llm.Message) {
+	s.Messages, s.Measured, s.Covered = make([]*llm.Message, len(messages)), 0, 0
+	for i, m := range messages {
+		s.Messages[i] = m.Portable()
+	}
+}
+
+// interrupted returns the names of the calls that started and have no result.
+func (s *State) interrupted() []string {
+	var names []string
+	for _, call := range s.open {
+		if call.started && call.result == nil {
+			names = append(names, call.Name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,56 @@
+package proc
+
+import (
+	"errors"
+	"os/exec"
+	"slices"
+	"strings"
+)
+
+// Unattended returns environ changed so that no program opens an editor, a pager or a prompt.
+func Unattended(environ []string) []string {
+	return With(Without(environ, "GIT_ASKPASS", "SSH_ASKPASS", "SUDO_ASKPASS"),
+		// An editor that succeeds at once keeps the message that Git proposes.
+		"EDITOR=true", "VISUAL=true", "GIT_EDITOR=true", "GIT_SEQUENCE_EDITOR=true",
+		"PAGER=cat", "GIT_PAGER=cat", "MANPAGER=cat", "GH_PAGER=cat",
+		"GIT_TERMINAL_PROMPT=0", "GCM_INTERACTIVE=never", "GH_PROMPT_DISABLED=1", "SSH_ASKPASS_REQUIRE=never",
+		"DEBIAN_FRONTEND=noninteractive", "PIP_NO_INPUT=1", "TERM=dumb", "NO_COLOR=1",
+	)
+}
+
+// With returns environ with each NAME=value set.
+func With(environ []string, settings ...string) []string {
+	names := make([]string, len(settings))
+	for i, setting := range settings {
+		names[i], _, _ = strings.Cut(setting, "=")
+	}
+	return append(Without(environ, names...), settings...)
+}
+
+// Without returns a copy of environ that lacks the named variables.
+func Without(environ []string, names ...string) []string {
+	return slices.DeleteFunc(slices.Clone(environ), func(setting string) bool {
+		name, _, _ := strings.Cut(setting, "=")
+		return slices.Contains(names, name)
+	})
+}
+
+// Getenv returns the value of name in environ.
+func Getenv(environ []string, name string) string {
+	for _, setting := range slices.Backward(environ) {
+		if key, value, _ := strings.Cut(setting, "="); key == name {
+			return value
+		}
+	}
+	return ""
+}
+
+// Shell returns the path of bash, or failing that of sh.
+func Shell() (string, error) {
+	for _, name := range []string{"bash", "/bin/bash", "sh", "/bin/sh"} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path, nil
+		}
+	}
+	return "", errors.New("no bash or sh on PATH; install bash (on Windows it comes with Git)")
+}

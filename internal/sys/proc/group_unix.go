@@ -1,0 +1,108 @@
+//go:build unix
+
+package proc
+
+import (
+	"fmt"
+	"io"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+)
+
+// watchdogScript remembers the latest list of process groups, and kills them when its input ends.
+// The kernel ends that input however Belay dies, SIGKILL included.
+const watchdogScript = `while read -r line; do groups=$line; done; for g in $groups; do kill -s KILL -- "-$g"; done`
+
+// watchdog starts commands in sessions of their own, and sees that they do not outlive this process.
+type watchdog struct {
+	mu     sync.Mutex
+	cmd    *exec.Cmd
+	input  io.WriteCloser
+	groups []int
+}
+
+func (w *watchdog) start(cmd *exec.Cmd) (Group, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.cmd == nil {
+		if err := w.wake(); err != nil {
+			return nil, fmt.Errorf("starting the process watchdog: %w", err)
+		}
+	}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	w.watch(append(w.groups, cmd.Process.Pid))
+	return &group{cmd: cmd, id: cmd.Process.Pid, watchdog: w}, nil
+}
+
+func (w *watchdog) wake() (err error) {
+	cmd := exec.Command("/bin/sh", "-c", watchdogScript)
+	cmd.Dir, cmd.Env, cmd.SysProcAttr = "/", []string{}, &syscall.SysProcAttr{Setsid: true}
+	if w.input, err = cmd.StdinPipe(); err != nil {
+		return err
+	}
+	if err = cmd.Start(); err == nil {
+		w.cmd = cmd
+	}
+	return err
+}
+
+func (w *watchdog) watch(groups []int) {
+	w.groups = groups
+	fmt.Fprintln(w.input, strings.Trim(fmt.Sprint(groups), "[]"))
+}
+
+func (w *watchdog) forget(id int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.watch(slices.DeleteFunc(w.groups, func(g int) bool { return g == id }))
+}
+
+func (w *watchdog) close() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.cmd != nil {
+		w.input.Close()
+		_ = w.cmd.Wait() // it fails if a group had already gone
+		w.cmd, w.groups = nil, nil
+	}
+}
+
+type group struct {
+	cmd      *exec.Cmd
+	id       int
+	watchdog *watchdog
+}
+
+func (g *group) Wait() int {
+	_ = g.cmd.Wait() // the status says the same
+	status, _ := g.cmd.ProcessState.Sys().(syscall.WaitStatus)
+	return ExitCode(status)
+}
+
+func (g *group) Alive() bool {
+	alive := GroupAlive(g.id)
+	if !alive {
+		g.watchdog.forget(g.id) // the id may now be given to a stranger
+	}
+	return alive
+}
+
+func (g *group) Terminate() { _ = syscall.Kill(-g.id, syscall.SIGTERM) }
+func (g *group) Kill()      { _ = syscall.Kill(-g.id, syscall.SIGKILL) }
+
+// GroupAlive reports whether the process group id has any member.
+func GroupAlive(id int) bool { return syscall.Kill(-id, 0) == nil }
+
+// ExitCode returns a wait status as a shell reports it.
+func ExitCode(status syscall.WaitStatus) int {
+	if status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return status.ExitStatus()
+}

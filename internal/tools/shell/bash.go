@@ -1,0 +1,106 @@
+// Package shell gives the model a shell, and a handle on what it leaves running.
+package shell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/guard/policy"
+	"github.com/belay/belay/internal/sys/proc"
+	"github.com/belay/belay/internal/sys/spill"
+	"github.com/belay/belay/internal/tool"
+)
+
+// maxOutput leaves room in a result for the line that says how the command ended.
+const maxOutput = tool.MaxResultBytes - 1000
+
+const bashDescription = `Run a bash command in the working directory. Each call is a new shell with no terminal or input. ` +
+	`Returns stdout and stderr, and the exit code unless it is 0. Set background for servers and long jobs.`
+
+type bashArgs struct {
+	Command    string `json:"command"`
+	TimeoutMs  int    `json:"timeout_ms,omitempty"`
+	Background bool   `json:"background,omitempty" doc:"Return a process id at once"`
+}
+
+type shell struct {
+	table *proc.Table
+	spill spill.Store
+}
+
+// Tools returns bash and process, which keep their commands in table.
+func Tools(table *proc.Table, store spill.Store) []tool.Tool {
+	s := shell{table, store}
+	return []tool.Tool{
+		tool.New("bash", bashDescription, s.prepareBash),
+		tool.New("process", processDescription, s.prepareProcess),
+	}
+}
+
+func (s shell) prepareBash(args bashArgs) (*tool.Call, error) {
+	if strings.TrimSpace(args.Command) == "" {
+		return nil, errors.New("command is empty; give a shell command to run")
+	}
+	run := s.foreground
+	if args.Background {
+		run = s.background
+	}
+	return &tool.Call{
+		Action: policy.Action{Command: args.Command},
+		Run:    func(ctx context.Context, env tool.Env) (tool.Result, error) { return run(ctx, env, args) },
+	}, nil
+}
+
+func (s shell) foreground(ctx context.Context, env tool.Env, args bashArgs) (tool.Result, error) {
+	if args.TimeoutMs > 0 {
+		limit := time.Duration(min(args.TimeoutMs, 1<<31-1)) * time.Millisecond
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, limit, fmt.Errorf("timed out after %s", limit))
+		defer cancel()
+	}
+	p, stopped, err := s.table.Run(ctx, env.Launcher, args.Command, s.spill.NewBuffer(maxOutput))
+	if err != nil {
+		return tool.Result{}, err
+	}
+	exit, _ := p.Exit()
+	var notes []string
+	if stopped {
+		notes = append(notes, fmt.Sprintf("stopped: %v; a long job needs background", context.Cause(ctx)))
+	} else if exit != 0 {
+		notes = append(notes, fmt.Sprintf("exit code %d", exit))
+	}
+	if p.ID != 0 {
+		notes = append(notes, fmt.Sprintf("something that it started is still running, as process %d", p.ID))
+	}
+	return tool.Result{
+		Text:    report(p.Output(), notes...),
+		IsError: stopped || exit != 0,
+		Command: &event.Command{Command: args.Command, Exit: &exit, Ms: time.Since(p.Started).Milliseconds()},
+	}, nil
+}
+
+func (s shell) background(_ context.Context, env tool.Env, args bashArgs) (tool.Result, error) {
+	p, err := s.table.Start(env.Launcher, args.Command, s.spill.NewBuffer(maxOutput))
+	if err != nil {
+		return tool.Result{}, err
+	}
+	return tool.Result{
+		Text:    fmt.Sprintf("Started in the background as process %d.", p.ID),
+		Command: &event.Command{Command: args.Command},
+	}, nil
+}
+
+// report puts each note on a line of its own, after the output.
+func report(output string, notes ...string) string {
+	for _, note := range notes {
+		if output != "" && !strings.HasSuffix(output, "\n") {
+			output += "\n"
+		}
+		output += "[" + note + "]"
+	}
+	return output
+}
