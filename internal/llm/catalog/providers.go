@@ -26,12 +26,14 @@ type Provider struct {
 }
 
 // Providers lists every provider. With none chosen, the first that has a key is used.
+// A hosted provider's default model is one with a known price and window, so that budgets and
+// compaction work with no configuration.
 func Providers() []Provider {
 	return []Provider{
-		{ID: "anthropic", Wire: WireAnthropic, BaseURL: "https://api.anthropic.com", KeyEnv: []string{"ANTHROPIC_API_KEY"}, DefaultModel: "claude-sonnet-5-6"},
+		{ID: "anthropic", Wire: WireAnthropic, BaseURL: "https://api.anthropic.com", KeyEnv: []string{"ANTHROPIC_API_KEY"}, DefaultModel: "claude-sonnet-5-5"},
 		{ID: "openai", Wire: WireResponses, BaseURL: "https://api.openai.com/v1", KeyEnv: []string{"OPENAI_API_KEY"}, DefaultModel: "gpt-6.1-sol"},
 		{ID: "google", Wire: WireGemini, BaseURL: "https://generativelanguage.googleapis.com", KeyEnv: []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"}, DefaultModel: "gemini-3.8-flash"},
-		{ID: "openrouter", Wire: WireChat, BaseURL: "https://openrouter.ai/api/v1", KeyEnv: []string{"OPENROUTER_API_KEY"}, DefaultModel: "anthropic/claude-sonnet-5"},
+		{ID: "openrouter", Wire: WireChat, BaseURL: "https://openrouter.ai/api/v1", KeyEnv: []string{"OPENROUTER_API_KEY"}, DefaultModel: "anthropic/claude-sonnet-5.5"},
 		{ID: "deepseek", Wire: WireChat, BaseURL: "https://api.deepseek.com/v1", KeyEnv: []string{"DEEPSEEK_API_KEY"}, DefaultModel: "deepseek-v4-pro"},
 		{ID: "groq", Wire: WireChat, BaseURL: "https://api.groq.com/openai/v1", KeyEnv: []string{"GROQ_API_KEY"}, DefaultModel: "moonshotai/kimi-k2-instruct-0905"},
 		{ID: "ollama", Wire: WireChat, BaseURL: "http://localhost:11434/v1", KeyOptional: true},

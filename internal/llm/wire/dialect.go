@@ -1,0 +1,88 @@
+// Package wire is what the providers' formats have in common: the connection, the event stream, the
+// meaning of failures, and a history that is encoded once. A [Dialect] supplies the rest.
+package wire
+
+import (
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/llm"
+)
+
+// Dialect is one provider's way to write requests and replies. What it writes depends only on its
+// arguments and its configuration, so that every process writes a history in the same bytes.
+type Dialect interface {
+	// Route turns the base URL into the endpoint, and adds the key and other fixed headers.
+	Route(base *url.URL, header http.Header)
+	// Envelope returns everything in a request's body but its messages.
+	Envelope(req *llm.Request) Envelope
+	// Encode returns the items that stand for m, which follows prev (nil at the start). Both are fit
+	// to send: see [history.prepare].
+	Encode(m, prev *llm.Message) []Object
+	// NewDecoder returns a decoder that writes one reply into draft.
+	NewDecoder(draft *Draft) Decoder
+}
+
+// CacheMarker is a [Dialect] whose provider caches only up to marked places.
+type CacheMarker interface {
+	// MarkCache returns a marked copy of an encoded user or tool message.
+	MarkCache(encoded []byte) []byte
+}
+
+// Envelope is the part of a request's body that stays the same as the history grows.
+type Envelope struct {
+	Fields Object // never empty
+	List   string // the name of the field that lists the messages
+	First  Object // an item to list before them, or nil
+}
+
+// Decoder reads the events of one reply.
+type Decoder interface {
+	// Decode takes an event's data, which is valid only during the call.
+	Decode(data []byte) (Signal, error)
+	// Flush writes into the draft whatever the decoder has held back. It is called once, last.
+	Flush()
+}
+
+// Signal says what an event means for the stream.
+type Signal int
+
+// The signals.
+const (
+	Ping     Signal = iota // nothing happened; the idle timer runs on
+	Progress               // the reply advanced
+	Settled                // the reply is whole, but its usage or an error may follow
+	Done                   // the stream is over
+)
+
+// JoinEndpoint appends version and endpoint to u's path, less whatever it already ends with.
+func JoinEndpoint(u *url.URL, version, endpoint string) {
+	path := strings.TrimRight(u.Path, "/")
+	switch {
+	case strings.HasSuffix(path, endpoint):
+	case isVersion(path[strings.LastIndex(path, "/")+1:]):
+		path += endpoint
+	default:
+		path += version + endpoint
+	}
+	u.Path, u.RawPath = path, ""
+}
+
+// RouteOpenAI routes a request as OpenAI and its imitators expect. Their base URLs may have the
+// version in the middle, as in /v1beta/openai.
+func RouteOpenAI(base *url.URL, header http.Header, endpoint, key string) {
+	version := "/v1"
+	if slices.ContainsFunc(strings.Split(base.Path, "/"), isVersion) {
+		version = ""
+	}
+	JoinEndpoint(base, version, endpoint)
+	if key != "" {
+		header.Set("Authorization", "Bearer "+key)
+	}
+}
+
+func isVersion(segment string) bool {
+	return len(segment) > 1 && segment[0] == 'v' && '0' <= segment[1] && segment[1] <= '9'
+}
