@@ -1,0 +1,157 @@
+// Package config works out Belay's settings and API keys, and stores changes to them.
+//
+// Settings come in layers, each overriding the last: defaults, the person's config.json, the
+// project's belay.config.json and .env, the environment, and flags. A project is someone else's
+// work until the person trusts it, so each key says who may set it.
+//
+// To add a setting, add a field to [Config], a row to its table, and a row to docs/configuration.md.
+package config
+
+import (
+	"time"
+
+	"github.com/belay/belay/internal/llm"
+)
+
+// Config holds the value of every setting.
+type Config struct {
+	Provider      string // a canonical id, or empty to choose by key
+	Model         string // empty for the provider's default
+	BaseURL       string // empty for the provider's own
+	Thinking      string // empty for the model's default
+	MaxTokens     int    // zero to choose automatically
+	ContextWindow int    // zero to take it from the catalogue
+
+	IdleTimeout   time.Duration
+	ToolTimeout   time.Duration
+	VerifyTimeout time.Duration
+
+	Retry struct {
+		Max                int
+		BaseDelay, MaxWait time.Duration
+	}
+	Compaction struct {
+		Enabled   bool
+		Threshold float64
+	}
+	Log    Log
+	Prices map[string]llm.Price // by model id
+}
+
+// Log holds the settings for Belay's own log.
+type Log struct {
+	Level         string
+	ToFile        bool
+	Dir           string // absolute
+	MaxFileBytes  int64
+	MaxFiles      int
+	RedactSecrets bool
+	PreviewChars  int
+}
+
+// Scope says whether a project's files may set a key. The person's own config file, the real
+// environment and flags may set any.
+type Scope int
+
+// The scopes, from the narrowest, so that a row that names none is safe.
+const (
+	Personal       Scope = iota // no project may set it
+	TrustedProject              // a project may, after "belay trust"
+	AnyProject
+)
+
+// Key describes a setting.
+type Key struct {
+	Name    string
+	Default string // as a person would type it
+	Env     string // its environment variable, if it has one
+	Scope   Scope
+	Doc     string
+
+	perProvider bool // a value means something only to the provider that it was set for
+	field       field
+}
+
+// Accepts describes the key's values, such as "0 to 20".
+func (k Key) Accepts() string { return k.field.accepts }
+
+// Keys lists every setting.
+func Keys() []Key { return new(Config).table() }
+
+// table describes the settings, with each row bound to its field in c.
+func (c *Config) table() table {
+	const minTimeout, day = 100 * time.Millisecond, 24 * time.Hour
+	return table{
+		{Name: "provider", Env: "BELAY_PROVIDER", Scope: TrustedProject,
+			field: provider(&c.Provider),
+			Doc:   "Who serves the model. Unset, the first provider that has a key."},
+		{Name: "model", Env: "BELAY_MODEL", Scope: AnyProject, perProvider: true,
+			field: line(&c.Model),
+			Doc:   "The model's id. Unset, the provider's default."},
+		{Name: "baseUrl", Env: "BELAY_BASE_URL", Scope: TrustedProject, perProvider: true,
+			field: address(&c.BaseURL),
+			Doc:   "Where requests go, with or without /v1. Unset, the provider's own address."},
+		{Name: "thinking", Env: "BELAY_THINKING", Scope: AnyProject,
+			field: choice(&c.Thinking, "", "off", "minimal", "low", "medium", "high", "xhigh", "max"),
+			Doc:   "How hard the model reasons. Unset, its default."},
+		{Name: "maxTokens", Default: "auto", Env: "BELAY_MAX_TOKENS", Scope: AnyProject,
+			field: orAuto(whole(&c.MaxTokens, 1, 1_000_000), &c.MaxTokens),
+			Doc:   "The most tokens in one reply."},
+		{Name: "contextWindow", Default: "auto", Env: "BELAY_CONTEXT_WINDOW", Scope: AnyProject,
+			field: orAuto(whole(&c.ContextWindow, 1000, 100_000_000), &c.ContextWindow),
+			Doc:   "The model's window in tokens, where the catalogue lacks it or is wrong."},
+
+		{Name: "idleTimeoutMs", Default: "5m", Env: "BELAY_IDLE_TIMEOUT_MS", Scope: AnyProject,
+			field: duration(&c.IdleTimeout, minTimeout, day),
+			Doc:   "How long a reply may stall."},
+		{Name: "toolTimeoutMs", Default: "3m", Env: "BELAY_TOOL_TIMEOUT_MS", Scope: AnyProject,
+			field: duration(&c.ToolTimeout, minTimeout, day),
+			Doc:   "How long a tool call may take."},
+		{Name: "verifyTimeoutMs", Default: "10m", Env: "BELAY_VERIFY_TIMEOUT_MS", Scope: AnyProject,
+			field: duration(&c.VerifyTimeout, minTimeout, day),
+			Doc:   "How long a --verify check may take."},
+
+		{Name: "retry.max", Default: "6", Env: "BELAY_RETRY_MAX", Scope: AnyProject,
+			field: whole(&c.Retry.Max, 0, 20),
+			Doc:   "How often a failed request is tried again."},
+		{Name: "retry.baseDelayMs", Default: "500ms", Env: "BELAY_RETRY_BASE_DELAY_MS", Scope: AnyProject,
+			field: duration(&c.Retry.BaseDelay, time.Millisecond, time.Minute),
+			Doc:   "The wait before the first retry. Later ones grow."},
+		{Name: "retry.maxWaitMs", Default: "2m", Env: "BELAY_RETRY_MAX_WAIT_MS", Scope: AnyProject,
+			field: duration(&c.Retry.MaxWait, time.Millisecond, day),
+			Doc:   "The longest wait. If the provider asks for more, the run ends."},
+
+		{Name: "compaction.enabled", Default: "true", Env: "BELAY_COMPACTION", Scope: AnyProject,
+			field: toggle(&c.Compaction.Enabled),
+			Doc:   "Whether a long conversation is summarised."},
+		{Name: "compaction.threshold", Default: "0.85", Scope: AnyProject,
+			field: fraction(&c.Compaction.Threshold, 0.5, 0.95),
+			Doc:   "How full the window is when that happens."},
+
+		{Name: "log.level", Default: "info", Env: "BELAY_LOG_LEVEL", Scope: AnyProject,
+			field: choice(&c.Log.Level, "off", "error", "warn", "info", "debug", "trace"),
+			Doc:   "How much is logged."},
+		{Name: "log.toFile", Default: "true", Env: "BELAY_LOG_FILE", Scope: AnyProject,
+			field: toggle(&c.Log.ToFile),
+			Doc:   "Whether the log is written."},
+		{Name: "log.dir", Env: "BELAY_LOG_DIR", Scope: Personal,
+			field: folder(&c.Log.Dir),
+			Doc:   "The log folder. Unset, logs in Belay's home."},
+		{Name: "log.maxFileBytes", Default: "5242880", Scope: TrustedProject,
+			field: whole(&c.Log.MaxFileBytes, 1<<10, 256<<20),
+			Doc:   "The size at which a new log file starts."},
+		{Name: "log.maxFiles", Default: "10", Scope: TrustedProject,
+			field: whole(&c.Log.MaxFiles, 1, 1000),
+			Doc:   "How many log files are kept."},
+		{Name: "log.redactSecrets", Default: "true", Scope: Personal,
+			field: toggle(&c.Log.RedactSecrets),
+			Doc:   "Whether keys are removed from the log."},
+		{Name: "log.previewChars", Default: "512", Scope: AnyProject,
+			field: whole(&c.Log.PreviewChars, 0, 100_000),
+			Doc:   "How much of each message the debug level shows."},
+
+		{Name: "prices", Scope: Personal,
+			field: prices(&c.Prices),
+			Doc:   "US dollars for a million tokens, for models that the catalogue lacks."},
+	}
+}

@@ -1,0 +1,180 @@
+package config
+
+import (
+	"cmp"
+	"maps"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/llm/catalog"
+	"github.com/belay/belay/internal/sys/fault"
+)
+
+// APIKey is the name under which "belay config" handles a provider's key. It is not a setting: it
+// is kept apart, in credentials.json.
+const APIKey = "apiKey"
+
+// MaxKeyBytes is the length of the longest key that can be stored.
+const MaxKeyBytes = 16 << 10
+
+// credential is a stored key, bound to the one endpoint that may receive it.
+type credential struct {
+	Provider string `json:"provider"`
+	Endpoint string `json:"endpoint"`
+	Key      string `json:"key"`
+}
+
+func (c credential) serves(p catalog.Provider, baseURL string) bool {
+	return c.Provider == p.ID && endpoint(c.Endpoint) == endpoint(cmp.Or(baseURL, p.BaseURL))
+}
+
+// credentialRecord is the content of credentials.json.
+type credentialRecord struct {
+	Version int          `json:"version"`
+	Keys    []credential `json:"keys"`
+}
+
+// Key returns the API key to send to p at baseURL, which is empty for p's own address. It looks in
+// the real environment, a trusted .env, and the stored keys. Finding none is not an error, unless
+// p needs a key and one had to be withheld.
+func (l *Loaded) Key(p catalog.Provider, baseURL string) (string, error) {
+	if key, _ := l.findKey(p, baseURL); key != "" || p.KeyOptional {
+		return key, nil
+	}
+	if name, _ := l.dotenv.key(p); name != "" {
+		return "", fault.New("key_withheld", "%s has %s, but %s", l.dotenv.Path, name, l.dotenv.distrust())
+	}
+	if i := slices.IndexFunc(l.stored, func(c credential) bool { return c.Provider == p.ID }); i >= 0 {
+		return "", fault.New("key_withheld", `the stored %s key belongs to %s, so it is not sent to %s; `+
+			`store one for that address with "belay config set apiKey --provider %[1]s --base-url URL", or set %[4]s`,
+			p.ID, MaskURL(l.stored[i].Endpoint), MaskURL(cmp.Or(baseURL, p.BaseURL)), strings.Join(p.KeyEnv, " or "))
+	}
+	return "", nil
+}
+
+func (l *Loaded) findKey(p catalog.Provider, baseURL string) (key, origin string) {
+	if name, key := firstKey(p, l.getenv); key != "" {
+		return key, name
+	}
+	if _, key := l.dotenv.key(p); key != "" && l.dotenv.Trust == Trusted {
+		return key, l.dotenv.Path
+	}
+	if i := slices.IndexFunc(l.stored, func(c credential) bool { return c.serves(p, baseURL) }); i >= 0 {
+		return l.stored[i].Key, credentialsPath(l.Home)
+	}
+	return "", ""
+}
+
+func firstKey(p catalog.Provider, getenv func(string) string) (name, key string) {
+	for _, name := range p.KeyEnv {
+		if key := strings.TrimSpace(getenv(name)); key != "" {
+			return name, key
+		}
+	}
+	return "", ""
+}
+
+// KeyedProvider returns the provider that is set or, if none is, the first that has a key.
+func (l *Loaded) KeyedProvider() (catalog.Provider, bool) {
+	if l.Provider != "" {
+		return catalog.FindProvider(l.Provider)
+	}
+	for _, p := range catalog.Providers() {
+		if key, _ := l.findKey(p, l.BaseURL); key != "" {
+			return p, true
+		}
+	}
+	return catalog.Provider{}, false
+}
+
+// Secrets returns every key that is known, in use or not, so that the log can leave them out.
+func (l *Loaded) Secrets() []string {
+	secrets := urlSecrets(l.BaseURL)
+	for _, name := range keyVariables() {
+		secrets = append(secrets, strings.TrimSpace(l.getenv(name)))
+	}
+	if l.dotenv != nil {
+		secrets = slices.AppendSeq(secrets, maps.Values(l.dotenv.apiKeys))
+	}
+	for _, c := range l.stored {
+		secrets = append(secrets, c.Key)
+	}
+	slices.Sort(secrets)
+	return slices.DeleteFunc(slices.Compact(secrets), func(s string) bool { return s == "" })
+}
+
+// keyVariables lists the variables that may hold a provider's key.
+func keyVariables() []string {
+	var names []string
+	for _, p := range catalog.Providers() {
+		names = append(names, p.KeyEnv...)
+	}
+	return names
+}
+
+// endpoint returns baseURL in a form that is the same for every spelling of one address.
+func endpoint(baseURL string) string {
+	u, err := url.Parse(baseURL)
+	if err != nil {
+		return baseURL
+	}
+	host := strings.ToLower(u.Host)
+	if port := u.Port(); u.Scheme == "https" && port == "443" || u.Scheme == "http" && port == "80" {
+		host = strings.TrimSuffix(host, ":"+port)
+	}
+	path := strings.TrimSuffix(strings.TrimSuffix(strings.TrimRight(u.EscapedPath(), "/"), "/v1"), "/v1beta")
+	return strings.TrimSuffix(u.Scheme+"://"+host+path+"?"+u.RawQuery, "?")
+}
+
+func credentialsPath(home string) string { return filepath.Join(home, "credentials.json") }
+
+func (s *Store) credentials() ([]credential, error) {
+	var r credentialRecord
+	err := readRecord(credentialsPath(s.Home), &r)
+	return r.Keys, err
+}
+
+// SetKey stores the API key for p at baseURL, which is empty for p's own address.
+func (s *Store) SetKey(p catalog.Provider, baseURL, key string) error {
+	key = strings.TrimSpace(key)
+	switch {
+	case cmp.Or(baseURL, p.BaseURL) == "":
+		return invalid("a stored key is bound to an address, and %s has none of its own; add --base-url", p.ID)
+	case key == "":
+		return invalid(`the key is empty; to remove a stored key, run "belay config unset apiKey"`)
+	case len(key) > MaxKeyBytes:
+		return invalid("the key is longer than the limit of %d KiB; check what was pasted", MaxKeyBytes>>10)
+	case strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }):
+		return invalid("the key has a space, a line break or a character that is not ASCII; check what was pasted")
+	}
+	_, err := s.replaceKey(p, baseURL, credential{p.ID, endpoint(cmp.Or(baseURL, p.BaseURL)), key})
+	return err
+}
+
+// UnsetKey removes what [Store.SetKey] stored, and reports whether it was there.
+func (s *Store) UnsetKey(p catalog.Provider, baseURL string) (found bool, err error) {
+	return s.replaceKey(p, baseURL)
+}
+
+func (s *Store) replaceKey(p catalog.Provider, baseURL string, with ...credential) (found bool, err error) {
+	err = s.locked(func() error {
+		all, err := s.credentials()
+		if err != nil {
+			return err
+		}
+		others := slices.DeleteFunc(all, func(c credential) bool { return c.serves(p, baseURL) })
+		if found = len(others) < len(all); !found && len(with) == 0 {
+			return nil
+		}
+		// A file keeps its mode when it is replaced, and this one may have been copied here with a loose one.
+		path := credentialsPath(s.Home)
+		if err := os.Chmod(path, 0o600); err != nil && !os.IsNotExist(err) {
+			return unwritable(path, err)
+		}
+		return writeRecord(path, credentialRecord{formatVersion, append(others, with...)})
+	})
+	return found, err
+}

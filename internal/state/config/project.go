@@ -1,0 +1,141 @@
+package config
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/belay/belay/internal/llm/catalog"
+)
+
+// The names of a project's files.
+const (
+	projectName = "belay.config.json"
+	dotenvName  = ".env"
+)
+
+// ProjectFile is a belay.config.json or a .env.
+type ProjectFile struct {
+	Path  string
+	Trust Trust
+
+	layer
+	apiKeys map[string]string // by variable
+	hash    string            // of the very text that was parsed
+}
+
+func (f *ProjectFile) isDotenv() bool { return filepath.Base(f.Path) == dotenvName }
+
+func (f *ProjectFile) sets(key string) bool {
+	return slices.ContainsFunc(f.entries, func(e entry) bool { return e.key == key })
+}
+
+// key returns the key that f holds for p, and its variable, whether or not f is trusted.
+func (f *ProjectFile) key(p catalog.Provider) (name, key string) {
+	if f == nil {
+		return "", ""
+	}
+	return firstKey(p, func(name string) string { return f.apiKeys[name] })
+}
+
+// Project reads the files of the project around cwd that have something to say to Belay, in the
+// order in which they apply.
+func (s *Store) Project(cwd string) ([]*ProjectFile, error) {
+	t, dirs := new(Config).table(), projectDirs(cwd)
+	var files []*ProjectFile
+	// A project's file that the person named with --config is their own, and has been read as such.
+	if path := findNearest(dirs, projectName); path != "" && !sameFile(path, s.File) {
+		src, err := readOptional(path)
+		if err != nil {
+			return nil, err
+		}
+		f := &ProjectFile{Path: path, hash: hash(src)}
+		if f.layer, err = t.parseLayer(path, src); err != nil {
+			return nil, err
+		}
+		files = append(files, f)
+	}
+	if path := findNearest(dirs, dotenvName); path != "" {
+		f, err := t.readDotenv(path)
+		if err != nil {
+			return nil, err
+		}
+		if len(f.entries)+len(f.apiKeys)+len(f.warnings) > 0 {
+			files = append(files, f)
+		}
+	}
+	if len(files) == 0 {
+		return nil, nil
+	}
+	record, err := s.trustRecord()
+	if err != nil {
+		return nil, err
+	}
+	for _, f := range files {
+		f.Trust = record.trust(f)
+		f.restrict(t)
+	}
+	return files, nil
+}
+
+// restrict drops the entries that no project may set, and marks those that wait for trust.
+func (f *ProjectFile) restrict(t table) {
+	var kept []entry
+	for _, e := range f.entries {
+		k, _ := t.find(e.key)
+		if k.Scope == Personal {
+			f.warnf(`%s is ignored, because no project may set it; if you want it, run "belay config set %s VALUE"`, e.subject(), e.key)
+			continue
+		}
+		e.denied = k.Scope == TrustedProject && f.Trust != Trusted
+		kept = append(kept, e)
+	}
+	f.entries = kept
+}
+
+// projectDirs lists cwd and the folders above it, up to the root of its Git work tree. Outside one
+// it lists cwd alone: a file in a folder such as /tmp belongs to nobody's project.
+func projectDirs(cwd string) []string {
+	dir, err := filepath.Abs(cwd)
+	if err != nil {
+		return nil
+	}
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = resolved
+	}
+	for dirs := []string{dir}; ; dirs = append(dirs, dir) {
+		// In a linked work tree or a submodule, .git is a file.
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+			return dirs
+		}
+		if filepath.Dir(dir) == dir {
+			return dirs[:1]
+		}
+		dir = filepath.Dir(dir)
+	}
+}
+
+// findNearest returns the first regular file called name in dirs, or "". A folder called .env is
+// usually a Python environment, and reading a pipe would take its data from another program.
+func findNearest(dirs []string, name string) string {
+	for _, dir := range dirs {
+		path := filepath.Join(dir, name)
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+			return path
+		}
+	}
+	return ""
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+func hash(src string) string {
+	sum := sha256.Sum256([]byte(src))
+	return "sha256:" + hex.EncodeToString(sum[:])
+}

@@ -1,0 +1,118 @@
+package config
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+)
+
+// Trust says whether the person has vouched for a project's file.
+type Trust int
+
+// The states of a project's file. Only a trusted one may choose where requests go.
+const (
+	Untrusted Trust = iota
+	Changed         // it was trusted with other content
+	Trusted
+)
+
+// distrust completes "because …" for a file that is not trusted.
+func (f *ProjectFile) distrust() string {
+	state := "the file is not trusted"
+	if f.Trust == Changed {
+		state = "the file has changed since you trusted it"
+	}
+	return state + `; read it, then run "belay trust"`
+}
+
+// trustRecord is the content of trust.json.
+type trustRecord struct {
+	Version int               `json:"version"`
+	Files   map[string]string `json:"files"` // from path to hash
+}
+
+func (r trustRecord) trust(f *ProjectFile) Trust {
+	switch hash, ok := r.Files[f.Path]; {
+	case !ok:
+		return Untrusted
+	case hash != f.hash:
+		return Changed
+	}
+	return Trusted
+}
+
+func (s *Store) trustPath() string { return filepath.Join(s.Home, "trust.json") }
+
+func (s *Store) trustRecord() (trustRecord, error) {
+	r := trustRecord{Version: formatVersion}
+	err := readRecord(s.trustPath(), &r)
+	return r, err
+}
+
+func (s *Store) updateTrust(change func(hashes map[string]string)) error {
+	return s.locked(func() error {
+		r, err := s.trustRecord()
+		if err != nil {
+			return err
+		}
+		if r.Files == nil {
+			r.Files = map[string]string{}
+		}
+		change(r.Files)
+		return writeRecord(s.trustPath(), r)
+	})
+}
+
+// Trust vouches for files as they were when [Store.Project] read them, which is what the person
+// was shown. It refuses a file with a wrong value.
+func (s *Store) Trust(files []*ProjectFile) error {
+	for _, f := range files {
+		if _, err := f.check(s.getenv); err != nil {
+			return err
+		}
+	}
+	return s.updateTrust(func(hashes map[string]string) {
+		for _, f := range files {
+			hashes[f.Path] = f.hash
+		}
+	})
+}
+
+// Revoke withdraws trust from the files of the project around cwd, even if they are broken or gone,
+// and returns their paths.
+func (s *Store) Revoke(cwd string) (paths []string, err error) {
+	dirs := projectDirs(cwd)
+	err = s.updateTrust(func(hashes map[string]string) {
+		for _, path := range slices.Sorted(maps.Keys(hashes)) {
+			if slices.Contains(dirs, filepath.Dir(path)) {
+				paths = append(paths, path)
+				delete(hashes, path)
+			}
+		}
+	})
+	return paths, err
+}
+
+// Claim is something that a project's file sets.
+type Claim struct {
+	Name       string
+	Value      string // with any secret masked
+	NeedsTrust bool
+}
+
+// Claims lists what f sets.
+func (f *ProjectFile) Claims() []Claim {
+	t := new(Config).table()
+	var claims []Claim
+	for _, e := range f.entries {
+		k, _ := t.find(e.key)
+		claims = append(claims, Claim{e.name, MaskURL(e.text), k.Scope == TrustedProject})
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.apiKeys)) {
+		claims = append(claims, Claim{name, MaskKey(f.apiKeys[name]), true})
+	}
+	return claims
+}
+
+// Warnings names what f sets in vain, trusted or not.
+func (f *ProjectFile) Warnings() []string { return f.warnings }
