@@ -93,13 +93,21 @@ func assignments(src string) []assignment {
 			continue
 		}
 		found = append(found, assignment{name: text[:len(text)-len(rest)], text: text, line: i + 1})
-		if value := strings.TrimLeft(rest, " \t=:"); value != "" && strings.Contains(`"'`, value[:1]) && !strings.Contains(value[1:], value[:1]) {
-			// A value ends with its quote. A later line that opens one shows that this was never closed.
-			next := slices.IndexFunc(lines[i+1:], func(line string) bool { return strings.Contains(line, value[:1]) })
-			if next >= 0 && strings.Count(lines[i+1+next], value[:1]) == 1 {
-				i += 1 + next
-			}
-		}
+		i += continuation(strings.TrimLeft(rest, " \t=:"), lines[i+1:])
 	}
 	return found
+}
+
+// continuation returns how many of the following lines belong to a value that opens a quote.
+func continuation(value string, following []string) int {
+	quote := value[:min(len(value), 1)]
+	if quote != `"` && quote != `'` || strings.Contains(value[1:], quote) {
+		return 0
+	}
+	end := slices.IndexFunc(following, func(line string) bool { return strings.Contains(line, quote) })
+	// A line with a pair of quotes is a value of its own, and shows that this one was never closed.
+	if end < 0 || strings.Count(following[end], quote) != 1 {
+		return 0
+	}
+	return end + 1
 }

@@ -69,6 +69,12 @@ func (d *document) unset(t table, key string) bool {
 		if next := m.index + 1; next < len(m.parent.Members) {
 			after = &m.parent.Members[next].Name.BeforeExtra
 		}
+		// A comment between the member's name and its comma goes to the front.
+		for _, inside := range []hujson.Extra{m.Name.AfterExtra, m.Value.BeforeExtra, m.Value.AfterExtra} {
+			if len(trimEnd(inside)) > 0 {
+				before = slices.Concat(before, inside)
+			}
+		}
 		switch rest := bytes.TrimLeft(*after, " \t"); {
 		case bytes.HasPrefix(rest, []byte("\n")), !hasNewline(before) && m.index > 0:
 			*after = slices.Concat(trimEnd(before), *after)
