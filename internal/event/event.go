@@ -18,7 +18,7 @@ type Event interface {
 type Header struct {
 	Type      string `json:"type"`
 	SessionID string `json:"sessionId"`
-	Seq       int    `json:"seq" jsonschema:"grows with every event of the session; events that were not asked for leave gaps"`
+	Seq       int    `json:"seq" jsonschema:"numbers the run's events from 1; events that were not asked for leave gaps"`
 }
 
 // Head implements [Event].
@@ -58,7 +58,7 @@ const (
 	SourceCaller Source = "caller"
 	SourceSteer  Source = "steer"  // the caller, during a run
 	SourceVerify Source = "verify" // a failed check, handed back
-	SourceSchema Source = "schema" // the schema for the answer, or a mismatch with it
+	SourceSchema Source = "schema" // a mismatch between the answer and its schema
 	SourceBelay  Source = "belay"  // a reminder or a change of mode
 )
 
@@ -148,6 +148,12 @@ type Error struct {
 	Failure
 }
 
+// Warning reports something that the caller should know. The receipt repeats it.
+type Warning struct {
+	Header
+	Failure
+}
+
 // Failure is an error with a code that scripts can match on.
 type Failure struct {
 	Code    string `json:"code"`
@@ -166,4 +172,5 @@ func (*Retry) kind() string       { return "retry" }
 func (*Compaction) kind() string  { return "compaction" }
 func (*CheckResult) kind() string { return "check" }
 func (*Error) kind() string       { return "error" }
+func (*Warning) kind() string     { return "warning" }
 func (*Result) kind() string      { return "result" }

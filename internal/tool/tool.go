@@ -39,7 +39,7 @@ type Env struct {
 	// Readable says whether a path that a listing or search came upon may be shown or entered.
 	// It is safe for concurrent use.
 	Readable func(path string) bool
-	// Seen returns the latest hash that a [Result] of this session gave for path, or "".
+	// Seen returns the latest hash that a [Result] of this session gave for a declared path, or "".
 	Seen func(path string) string
 	// Launcher starts the call's command.
 	Launcher proc.Launcher

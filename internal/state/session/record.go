@@ -25,9 +25,6 @@ type Record struct {
 	Unbind     *struct{}     `json:"unbind,omitempty"` // the provider refused the thinking so far
 	End        *event.Result `json:"end,omitempty"`
 	Saved      *bool         `json:"saved,omitempty"` // a person kept the session, or let it go
-
-	// Seq is the number of the last event before the record.
-	Seq int `json:"seq,omitempty"`
 }
 
 // Header is a journal's first record.

@@ -16,7 +16,7 @@ import (
 
 // Session is an open conversation. One goroutine owns it.
 type Session struct {
-	// State changes only through Append, except for Seq, which the owner advances.
+	// State changes only through Append.
 	State
 	// Resumed says that the conversation began in an earlier process.
 	Resumed bool
@@ -70,7 +70,6 @@ func (s *Session) warn(format string, args ...any) {
 
 // Append journals r and then applies it. After a failure neither the file nor the state has changed.
 func (s *Session) Append(r Record) error {
-	r.Seq = s.Seq
 	if s.file != nil {
 		before := s.pending.Len()
 		if err := errors.Join(s.encode(r), s.flush()); err != nil {

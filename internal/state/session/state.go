@@ -35,7 +35,6 @@ type State struct {
 
 	Commands []event.Command // of the latest run
 	Saved    bool
-	Seq      int
 
 	open []openCall // the last reply's calls, until all are answered
 }
@@ -47,7 +46,6 @@ type openCall struct {
 }
 
 func (s *State) apply(r Record) {
-	s.Seq = max(s.Seq, r.Seq)
 	switch {
 	case r.Header != nil:
 		s.Header = *r.Header

@@ -64,6 +64,19 @@ type Entry struct {
 	Bytes   int64     `json:"bytes"`
 }
 
+// Entry returns the journal that ref names, as [Store.Find] reads it.
+func (st Store) Entry(ref string) (Entry, error) {
+	path, err := st.Find(ref)
+	if err != nil {
+		return Entry{}, err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return Entry{}, unusable(err)
+	}
+	return Entry{idOf(path), path, info.ModTime().UTC(), info.Size()}, nil
+}
+
 // Entries lists the journals, most recently used first.
 func (st Store) Entries() ([]Entry, error) {
 	files, err := os.ReadDir(st.Dir)

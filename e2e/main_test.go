@@ -1,0 +1,58 @@
+// Package e2e drives the built binary as a user would, with a temporary home, an environment built
+// from nothing and servers of its own. Tests that need more than Go and Git have the e2e build tag.
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"testing"
+
+	// The import makes a change to the binary's source invalidate cached test results.
+	_ "github.com/belay/belay/internal/cli"
+)
+
+// binary is the path of the built belay.
+var binary string
+
+func TestMain(m *testing.M) {
+	dir, err := os.MkdirTemp("", "belay-e2e-")
+	if err == nil {
+		binary = filepath.Join(dir, "belay")
+		err = build()
+	}
+	code := 1
+	if err == nil {
+		code = m.Run()
+	} else {
+		fmt.Fprintln(os.Stderr, "building belay:", err)
+	}
+	os.RemoveAll(dir)
+	os.Exit(code)
+}
+
+// build turns the race detector on in the binary when it is on in the tests.
+func build() error {
+	cmd := exec.Command("go", "build", "-o", binary, "../cmd/belay")
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		cmd.Args = slices.Insert(cmd.Args, 2, "-race")
+	} else {
+		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	}
+	cmd.Stderr = os.Stderr
+	return cmd.Run()
+}
+
+// environment returns all that Belay is given of the outside world.
+func environment(home, tmp string) []string {
+	return []string{
+		"HOME=" + home, "TMPDIR=" + tmp,
+		"PATH=" + filepath.Dir(binary) + string(os.PathListSeparator) + os.Getenv("PATH"),
+		"GORACE=halt_on_error=1 atexit_sleep_ms=0", "GIT_CONFIG_NOSYSTEM=1",
+		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.invalid",
+		"GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.invalid",
+	}
+}

@@ -1,0 +1,17 @@
+package app
+
+import "runtime/debug"
+
+const release = "0.1.0"
+
+// Version returns Belay's version, with the commit that it was built from if the build recorded one.
+func Version() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, s := range info.Settings {
+			if s.Key == "vcs.revision" && len(s.Value) >= 7 {
+				return release + "+" + s.Value[:7]
+			}
+		}
+	}
+	return release
+}

@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay/belay/internal/app"
+	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/front/headless"
+	"github.com/belay/belay/internal/run"
+	"github.com/belay/belay/internal/run/answer"
+	"github.com/belay/belay/internal/sys/fault"
+	"github.com/belay/belay/internal/sys/userfile"
+)
+
+const maxAppendedBytes = 256 << 10
+
+func newExecCommand(g *globals) *cobra.Command {
+	o := &execOptions{globals: g}
+	cmd := &cobra.Command{
+		Use:   "exec [flags] [PROMPT | -]",
+		Short: "Do a task unattended, and prove the result",
+		Long: `Do a task unattended. When the model stops, Belay runs your checks and reports the outcome.
+Standard input is read only when there is no prompt, or the prompt is "-".
+
+Exit codes: 0 success, 1 the run failed, 2 usage or config, 3 a budget fired,
+4 a check failed, 5 blocked by policy, 128+N ended by signal N.`,
+		Example: `  belay exec --verify "go test ./..." --verify-retries 2 "fix the failing test"
+  belay exec --output-format json --max-cost 0.50 "summarize this repository" | jq -r .result
+  belay exec --permission-mode plan "how would you add OAuth?"
+  belay exec --session-id ci-42 "carry on with the migration"
+  (echo "Review this diff:"; git diff) | belay exec --deny-tool bash`,
+		RunE: func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), args) },
+	}
+	o.addFlags(cmd.Flags())
+	return cmd
+}
+
+func (o *execOptions) run(ctx context.Context, args []string) error {
+	if err := o.resolve(); err != nil {
+		return err
+	}
+	inbox, err := o.inbox(args)
+	if err != nil {
+		return err
+	}
+	o.output.Stdout, o.output.Stderr, o.output.Color = o.Stdout, o.Stderr, o.color(o.Stderr)
+	return runHeadless(ctx, o.app, inbox, &o.output)
+}
+
+// resolve checks the flags and reads the files that they name.
+func (o *execOptions) resolve() (err error) {
+	if err := o.check(); err != nil {
+		return err
+	}
+	if o.app.Settings, o.app.Cwd, err = o.load(); err != nil {
+		return err
+	}
+	o.app.Environ, o.app.APIKey = o.Environ, o.apiKey
+	if o.appendFile != "" {
+		content, err := readNamed(o.appendFile, maxAppendedBytes)
+		if err != nil {
+			return fault.New("invalid_file", "--append-system-prompt-file: %w", err)
+		}
+		o.app.Appended += "\n\n" + content
+	}
+	o.app.Appended = strings.TrimSpace(strings.ToValidUTF8(o.app.Appended, "\ufffd"))
+	if o.schemaFile != "" {
+		if o.app.Contract.Schema, err = answer.LoadSchema(o.schemaFile); err != nil {
+			return fault.New("invalid_schema", "--json-schema: %w", err)
+		}
+	}
+	return nil
+}
+
+// readNamed reads a file that the command line names, which may be a pipe from <(...).
+func readNamed(path string, limit int64) (string, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	return userfile.ReadAll(f, path, limit)
+}
+
+// inbox never touches standard input unless it was asked to: a wrapper may have left it open.
+func (o *execOptions) inbox(args []string) (*run.Inbox, error) {
+	prompt := strings.ToValidUTF8(strings.Join(args, " "), "\ufffd")
+	if o.inputFormat == headless.StreamJSON {
+		inbox := run.NewInbox()
+		if prompt != "-" && strings.TrimSpace(prompt) != "" {
+			inbox.FollowUp(prompt)
+		}
+		go headless.Feed(o.Stdin, inbox)
+		return inbox, nil
+	}
+	if prompt == "-" || len(args) == 0 && !isTerminal(o.Stdin) {
+		piped, err := userfile.ReadAll(o.Stdin, "the prompt on standard input", headless.MaxInputBytes)
+		if err != nil {
+			return nil, fault.New("invalid_prompt", "%w", err)
+		}
+		prompt = strings.TrimRight(piped, "\n")
+	}
+	if strings.TrimSpace(prompt) == "" {
+		return nil, fault.New("no_prompt", `there is nothing to do; give a prompt, as in: belay exec "fix the failing test"`)
+	}
+	return run.Prompt(prompt), nil
+}
+
+// runHeadless opens a session, runs it to its result, and returns that result's exit code.
+func runHeadless(ctx context.Context, options app.Options, inbox *run.Inbox, output *headless.Output) error {
+	ctx, cancel := withSignals(ctx)
+	defer cancel(nil)
+	a, err := app.Open(options)
+	if err != nil {
+		System{Stderr: output.Stderr}.warn(options.Settings.Warnings...) // they may explain it
+		return err
+	}
+	defer a.Close()
+	var lost error
+	result := a.Run(ctx, inbox, func(e event.Event) {
+		if err := output.Write(e); err != nil && lost == nil {
+			lost = err
+			cancel(run.Interrupt(syscall.SIGPIPE))
+		}
+	})
+	switch {
+	case errors.Is(lost, syscall.EPIPE):
+		return exitCode(event.ExitSignal + int(syscall.SIGPIPE))
+	case lost != nil:
+		System{Stderr: output.Stderr}.warn("the output was lost: " + lost.Error() + "; `belay sessions show " + result.SessionID + "` has it")
+		return exitCode(event.ExitFailed)
+	}
+	return exitCode(result.ExitCode)
+}

@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"fmt"
+	"runtime"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay/belay/internal/app"
+	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/front/headless"
+	"github.com/belay/belay/internal/guard/policy"
+	"github.com/belay/belay/internal/llm/catalog"
+)
+
+type info struct {
+	Name            string        `json:"name"`
+	Version         string        `json:"version"`
+	SchemaVersion   int           `json:"schemaVersion"`
+	Platform        string        `json:"platform"`
+	Providers       []string      `json:"providers"`
+	Tools           []string      `json:"tools"`
+	Formats         formats       `json:"formats"`
+	OutputFormats   []string      `json:"outputFormats"`
+	InputFormats    []string      `json:"inputFormats"`
+	PermissionModes []policy.Mode `json:"permissionModes"`
+	// Features only ever grows, so a wrapper can test for a name instead of comparing versions.
+	Features []string `json:"features"`
+}
+
+type formats struct {
+	Output []string `json:"output"`
+	Input  []string `json:"input"`
+}
+
+func newInfoCommand(g *globals) *cobra.Command {
+	var asJSON, schema bool
+	cmd := &cobra.Command{
+		Use:     "info",
+		Short:   "Print what this installation supports",
+		Example: "  belay info --json | jq .features\n  belay info --schema > exec.schema.json",
+		Args:    cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			if !schema {
+				return runInfo(g, asJSON)
+			}
+			data, err := event.Schema()
+			if err == nil {
+				fmt.Fprintf(g.Stdout, "%s\n", data)
+			}
+			return err
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON object")
+	cmd.Flags().BoolVar(&schema, "schema", false, "print the JSON Schema of the events of belay exec")
+	return cmd
+}
+
+func runInfo(g *globals, asJSON bool) error {
+	i := info{
+		Name: "belay", Version: app.Version(), SchemaVersion: event.SchemaVersion, Platform: runtime.GOOS + "/" + runtime.GOARCH,
+		Tools:           app.ToolNames(),
+		OutputFormats:   []string{headless.Text, headless.JSON, headless.StreamJSON},
+		InputFormats:    []string{headless.Text, headless.StreamJSON},
+		PermissionModes: []policy.Mode{policy.Auto, policy.Plan, policy.Strict},
+		Features: []string{
+			"exec", "stream-json", "sessions", "fork", "permissions", "budgets", "verify", "receipt", "json-schema",
+			"steering", "compaction", "retry", "todos", "images", "thinking", "background-commands", "trust", "logs", "doctor",
+		},
+	}
+	i.Formats = formats{i.OutputFormats, i.InputFormats}
+	for _, p := range catalog.Providers() {
+		i.Providers = append(i.Providers, p.ID)
+	}
+	if asJSON {
+		return g.printJSON(i)
+	}
+	w := g.table()
+	fmt.Fprintf(w, "version\t%s (%s)\nschemaVersion\t%d\n", i.Version, i.Platform, i.SchemaVersion)
+	row := func(name string, values []string) { fmt.Fprintf(w, "%s\t%s\n", name, strings.Join(values, ", ")) }
+	row("providers", i.Providers)
+	row("tools", i.Tools)
+	row("output formats", i.OutputFormats)
+	row("input formats", i.InputFormats)
+	row("features", i.Features)
+	return w.Flush()
+}

@@ -1,0 +1,99 @@
+// Package cli turns a command line into a call, and its outcome into an exit code. Each command has
+// a file with its options, its constructor and its run function.
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay/belay/internal/app"
+	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/sys/fault"
+	"github.com/belay/belay/internal/sys/text"
+)
+
+// Main runs the command in args and returns its exit code.
+func Main(args []string, sys System) int {
+	root := newRootCommand(&globals{System: sys})
+	root.SetArgs(args)
+	root.SetIn(sys.Stdin)
+	root.SetOut(sys.Stdout)
+	root.SetErr(sys.Stderr)
+	cmd, err := root.ExecuteC()
+	if code, ok := errors.AsType[exitCode](err); ok || err == nil {
+		return int(code)
+	}
+	message := text.Clean(err.Error())
+	if fault.Code(err) == "" {
+		message += fmt.Sprintf("\nRun `%s --help` for usage.", cmd.CommandPath())
+	}
+	fmt.Fprintf(sys.Stderr, "belay: %s: %s\n", cmp.Or(fault.Code(err), "usage"), message)
+	return event.ExitUsage
+}
+
+// exitCode is the error of a command that has already said what happened. Any other error is
+// printed with its [fault.Code], or as a usage error if it has none, and exits 2.
+type exitCode int
+
+func (c exitCode) Error() string { return "exit code " + strconv.Itoa(int(c)) }
+
+func newRootCommand(g *globals) *cobra.Command {
+	var printOnly bool
+	exec := &execOptions{globals: g}
+	root := &cobra.Command{
+		Use:   "belay",
+		Short: "A coding agent that you can leave alone",
+		Long: "Belay is a coding agent that you can leave alone. It runs your checks itself, so its verdict\n" +
+			"never rests on the model's word, and a run that is killed can be resumed.",
+		Example: `  belay demo                                                  # see it work, with no key
+  belay exec --verify "go test ./..." "fix the failing test"
+  belay -p "what does this repository do?"                    # short for belay exec
+  belay exec --continue "now add a test for that"`,
+		Version:       app.Version(),
+		Args:          cobra.ArbitraryArgs,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if printOnly {
+				return exec.run(cmd.Context(), args)
+			}
+			if len(args) == 0 && cmd.Flags().NFlag() > 0 {
+				return errors.New("flags alone run nothing; use `belay exec` or `belay -p` with a prompt")
+			}
+			return showHelp(cmd, args)
+		},
+	}
+	root.SetVersionTemplate("belay {{.Version}}\n")
+	g.addFlags(root.PersistentFlags())
+	exec.addFlags(root.Flags())
+	hideAll(root.Flags()) // `belay exec --help` describes them
+	root.Flags().BoolVarP(&printOnly, "print", "p", false, "run the prompt as belay exec does, with any of its flags")
+	root.AddCommand(
+		newExecCommand(g),
+		newDemoCommand(g),
+		newSessionsCommand(g),
+		newModelsCommand(g),
+		newInfoCommand(g),
+		newDoctorCommand(g),
+	)
+	return root
+}
+
+// showHelp is the run function of a command that only groups others, for which it takes any arguments.
+func showHelp(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return cmd.Help()
+	}
+	cmd.SuggestionsMinimumDistance = 2
+	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+		return fmt.Errorf("there is no command %.60q; did you mean `%s %s`?", args[0], cmd.CommandPath(), near[0])
+	}
+	if !cmd.HasParent() {
+		return fmt.Errorf("there is no command %.60q; to run it as a prompt, use `belay exec`", args[0])
+	}
+	return fmt.Errorf("there is no command %.60q", args[0])
+}

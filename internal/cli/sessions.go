@@ -1,0 +1,180 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay/belay/internal/app"
+	"github.com/belay/belay/internal/state/config"
+	"github.com/belay/belay/internal/state/session"
+	"github.com/belay/belay/internal/sys/fault"
+	"github.com/belay/belay/internal/sys/text"
+)
+
+type sessionsOptions struct {
+	*globals
+	home  string
+	store session.Store
+
+	json, all, yes, dryRun, undo bool
+	limit                        int
+	days                         float64
+}
+
+func newSessionsCommand(g *globals) *cobra.Command {
+	o := &sessionsOptions{globals: g}
+	cmd := &cobra.Command{
+		Use:   "sessions",
+		Short: "List, show and remove sessions",
+		Example: `  belay sessions list
+  belay sessions show ci-42
+  belay sessions prune --older-than 30 --yes`,
+		Args: cobra.ArbitraryArgs,
+		RunE: showHelp,
+		PersistentPreRunE: func(*cobra.Command, []string) (err error) {
+			o.home, err = config.Home(g.getenv)
+			o.store = app.Sessions(o.home)
+			return err
+		},
+	}
+	add := func(use, short string, args int, run func(id string) error) *cobra.Command {
+		sub := &cobra.Command{Use: use, Short: short, Args: cobra.ExactArgs(args), RunE: func(_ *cobra.Command, args []string) error {
+			return run(append(args, "")[0])
+		}}
+		cmd.AddCommand(sub)
+		return sub
+	}
+
+	f := add("list", "List sessions, most recently used first", 0, o.list).Flags()
+	f.BoolVar(&o.json, "json", false, "print a JSON array")
+	f.IntVarP(&o.limit, "limit", "n", 0, "list at most `n` (default 20)")
+	f.BoolVar(&o.all, "all", false, "list more than the newest 20")
+
+	f = add("show ID", "Print a session's conversation", 1, o.show).Flags()
+	f.BoolVar(&o.json, "json", false, "print the session and its records as JSON")
+
+	f = add("save ID", "Keep a session when others are pruned", 1, func(id string) error { return o.store.SetSaved(id, !o.undo) }).Flags()
+	f.BoolVar(&o.undo, "undo", false, "let it be pruned again")
+
+	f = add("rm ID", "Delete a session", 1, o.rm).Flags()
+	f.BoolVarP(&o.yes, "yes", "y", false, "confirm the deletion")
+
+	f = add("prune", "Delete old sessions", 0, o.prune).Flags()
+	f.Float64Var(&o.days, "older-than", 30, "delete those unused for this many `days`")
+	f.BoolVar(&o.dryRun, "dry-run", false, "only list what would be deleted")
+	f.BoolVar(&o.all, "all", false, "delete saved sessions too")
+	f.BoolVarP(&o.yes, "yes", "y", false, "confirm the deletion")
+
+	add("path", "Print the folder that holds sessions", 0, func(string) error {
+		fmt.Fprintln(g.Stdout, o.store.Dir)
+		return nil
+	})
+	return cmd
+}
+
+func (o *sessionsOptions) list(string) error {
+	entries, err := o.store.Entries()
+	switch {
+	case err != nil:
+		return err
+	case o.limit < 0:
+		return errors.New("-n takes a number from 1")
+	case o.limit == 0 && o.all:
+		o.limit = len(entries)
+	case o.limit == 0:
+		o.limit = 20
+	}
+	summaries := []session.Summary{}
+	for _, e := range entries[:min(o.limit, len(entries))] {
+		s, err := e.Summarize()
+		if err != nil {
+			o.warn(err.Error())
+			continue
+		}
+		summaries = append(summaries, s)
+	}
+	if o.json {
+		return o.printJSON(summaries)
+	}
+	if len(summaries) == 0 {
+		fmt.Fprintln(o.Stderr, "There are no sessions yet; `belay exec` starts one.")
+		return nil
+	}
+	w := o.table()
+	fmt.Fprintln(w, "ID\tUSED\tTURNS\tOUTCOME\tFOLDER\tPROMPT")
+	for _, s := range summaries {
+		fmt.Fprintf(w, "%s\t%s\t%d\t%s\t%s\t%s\n", s.ID, s.Updated.Local().Format("2006-01-02 15:04"), s.Turns, standing(s), text.Line(text.Tail(s.Cwd, 40), 40), text.Line(s.Title, 50))
+	}
+	return w.Flush()
+}
+
+func standing(s session.Summary) string {
+	outcome := text.Line(string(s.Outcome), 40)
+	if outcome == "" {
+		outcome = "unfinished"
+	}
+	if s.Saved {
+		return outcome + " (saved)"
+	}
+	return outcome
+}
+
+func (o *sessionsOptions) rm(id string) error {
+	if !o.yes {
+		return fault.New("confirmation_required", "deleting a session cannot be undone; add --yes")
+	}
+	if err := o.remove(id); err != nil {
+		return err
+	}
+	fmt.Fprintln(o.Stdout, "Deleted", id)
+	return nil
+}
+
+func (o *sessionsOptions) remove(id string) error {
+	if err := o.store.Remove(id); err != nil {
+		return err
+	}
+	return os.RemoveAll(app.Spill(o.home, id).Dir())
+}
+
+func (o *sessionsOptions) prune(string) error {
+	if o.days < 0 || math.IsNaN(o.days) {
+		return errors.New("--older-than takes a number of days from 0")
+	}
+	if !o.yes && !o.dryRun {
+		return fault.New("confirmation_required", "deleting sessions cannot be undone; see which with --dry-run, then add --yes")
+	}
+	entries, err := o.store.Entries()
+	if err != nil {
+		return err
+	}
+	verb, count := "Deleted", 0
+	if o.dryRun {
+		verb = "Would delete"
+	}
+	for _, e := range entries {
+		if time.Since(e.Updated).Hours() < o.days*24 {
+			continue
+		}
+		s, err := e.Summarize()
+		if err == nil && s.Saved && !o.all {
+			continue
+		}
+		if err == nil && !o.dryRun {
+			err = o.remove(e.ID)
+		}
+		if err != nil {
+			o.warn(fmt.Sprintf("left %s alone: %v", e.ID, err))
+			continue
+		}
+		count++
+		fmt.Fprintln(o.Stdout, e.ID)
+	}
+	fmt.Fprintf(o.Stdout, "%s %s.\n", verb, text.Count(count, "session"))
+	return nil
+}

@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/run"
+)
+
+// shutdownLimit is how long a run may take to end after a signal. It only passes when the reader of
+// the output has stalled, and the journal is whole by then.
+const shutdownLimit = 20 * time.Second
+
+// withSignals returns a context that SIGINT, SIGTERM or SIGHUP cancels, with the signal as its cause.
+// Further signals change nothing: wrappers often send two, and are still owed a result.
+func withSignals(parent context.Context) (context.Context, context.CancelCauseFunc) {
+	ctx, cancel := context.WithCancelCause(parent)
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	// Catching SIGPIPE turns a closed output into a write error, so the run can end in order.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	go func() {
+		select {
+		case <-ctx.Done():
+		case received := <-signals:
+			number, _ := received.(syscall.Signal)
+			cancel(run.Interrupt(number))
+			time.AfterFunc(shutdownLimit, func() { os.Exit(event.ExitSignal + int(number)) })
+		}
+	}()
+	return ctx, cancel
+}

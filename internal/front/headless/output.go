@@ -1,0 +1,73 @@
+// Package headless is the front for scripts: events out as text or JSON, and messages in as JSON lines.
+package headless
+
+import (
+	"encoding/json"
+	"io"
+	"strings"
+
+	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/sys/text"
+)
+
+// The values of --output-format. --input-format takes Text and StreamJSON.
+const (
+	Text       = "text"
+	JSON       = "json"
+	StreamJSON = "stream-json"
+)
+
+// Output writes a run's events in one format.
+type Output struct {
+	Format         string
+	Stdout, Stderr io.Writer
+	Quiet          bool // no progress on Stderr
+	Color          bool // on Stderr
+	Partial        bool // text_delta events
+	Thinking       bool // thinking events
+
+	progress *progress
+}
+
+// Write writes e, unbuffered. It blocks while the reader is slow, so nothing is ever dropped, and
+// fails only if Stdout does.
+func (o *Output) Write(e event.Event) error {
+	switch e.(type) {
+	case *event.TextDelta:
+		if !o.Partial {
+			return nil
+		}
+	case *event.Thinking:
+		if !o.Thinking {
+			return nil
+		}
+	}
+	result, last := e.(*event.Result)
+	if o.Format == Text {
+		return o.writeText(e, result)
+	}
+	if o.Format == JSON && !last {
+		return nil
+	}
+	enc := json.NewEncoder(o.Stdout)
+	enc.SetEscapeHTML(false)
+	return enc.Encode(e)
+}
+
+// writeText keeps Stdout for the final answer alone, which is known only at the end.
+func (o *Output) writeText(e event.Event, result *event.Result) (err error) {
+	if o.progress == nil {
+		o.progress = &progress{w: o.Stderr, style: style(o.Color), quiet: o.Quiet}
+	}
+	if result != nil {
+		answer := result.Result
+		if result.Structured != nil {
+			answer = string(result.Structured)
+		}
+		if answer = strings.TrimRight(text.Clean(answer), "\n"); answer != "" {
+			_, err = io.WriteString(o.Stdout, answer+"\n")
+		}
+	}
+	o.progress.show(e)
+	return err
+}

@@ -1,0 +1,149 @@
+package headless
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/sys/text"
+)
+
+const (
+	lineWidth   = 100
+	outputLines = 12 // of a failed check
+)
+
+// style says whether to use colour.
+type style bool
+
+func (s style) paint(code, str string) string {
+	if !s {
+		return str
+	}
+	return "\x1b[" + code + "m" + str + "\x1b[0m"
+}
+
+func (s style) dim(str string) string  { return s.paint("2", str) }
+func (s style) good(str string) string { return s.paint("1;32", str) }
+func (s style) bad(str string) string  { return s.paint("1;31", str) }
+func (s style) note(str string) string { return s.paint("33", str) }
+
+// progress tells a person what a run is doing.
+type progress struct {
+	style
+	w     io.Writer
+	quiet bool
+	// said is the model's latest text. It is held back until something follows it, because the last
+	// text is the answer and belongs on standard output.
+	said   string
+	warned int // how many of the receipt's warnings have been shown
+}
+
+func (p *progress) line(format string, args ...any) {
+	if p.quiet {
+		return
+	}
+	fmt.Fprintf(p.w, format+"\n", args...)
+}
+
+func (p *progress) flush() {
+	if p.said != "" {
+		p.line("%s", p.said)
+		p.said = ""
+	}
+}
+
+func (p *progress) show(e event.Event) {
+	switch e := e.(type) {
+	case *event.Assistant:
+		p.flush()
+		p.said = strings.TrimSpace(text.Clean(e.Text))
+	case *event.Thinking:
+		p.line("%s", p.dim(strings.TrimSpace(text.Clean(e.Text))))
+	case *event.User:
+		p.flush()
+		if note := handedBack(e.Source); note != "" {
+			p.line("%s", p.note("↺ "+note))
+		}
+	case *event.ToolCall:
+		p.flush()
+		p.line("%s %s", p.dim("→ "+text.Line(e.Name, 64)), Subject(e.Input))
+	case *event.ToolResult:
+		if e.IsError {
+			p.line("  %s", p.dim("✗ "+text.Line(lastLines(e.Output, 1), lineWidth)))
+		}
+	case *event.Todo:
+		if e.ActiveIndex >= 0 {
+			p.line("  %s", p.dim(fmt.Sprintf("%d/%d %s", e.Done+1, e.Total, text.Line(e.Items[e.ActiveIndex].Content, lineWidth))))
+		}
+	case *event.Retry:
+		p.line("%s", p.note(fmt.Sprintf("retry %d of %d in %s: %s", e.Attempt, e.MaxRetries, elapsed(e.DelayMs), text.Line(e.Message, 2*lineWidth))))
+	case *event.Compaction:
+		if e.Applied {
+			p.line("%s", p.dim(fmt.Sprintf("compacted the history from about %d tokens to %d", e.TokensBefore, e.TokensAfter)))
+		}
+	case *event.CheckResult:
+		p.check(e.Check)
+	case *event.Warning:
+		p.warned++
+		p.warning(e.Message)
+	case *event.Error:
+		if !e.Fatal {
+			p.failure(e.Failure)
+		}
+	case *event.Result:
+		p.receipt(e)
+	}
+}
+
+func handedBack(source event.Source) string {
+	return map[event.Source]string{
+		event.SourceVerify: "handing the failure back to the model",
+		event.SourceSchema: "the answer does not match the schema; asking again",
+		event.SourceBelay:  "the model is repeating itself, and was warned",
+	}[source]
+}
+
+func (p *progress) check(c event.Check) {
+	if c.Passed {
+		p.line("%s %s %s", p.good("✓ check"), text.Line(c.Command, lineWidth), p.dim(elapsed(c.Ms)))
+		return
+	}
+	p.flush() // the claim that the check refutes
+	p.line("%s %s %s", p.bad("✗ check"), text.Line(c.Command, lineWidth), p.dim(fmt.Sprintf("exit %d, %s", c.Exit, elapsed(c.Ms))))
+	for line := range strings.Lines(lastLines(c.Output, outputLines)) {
+		p.line("  %s", p.dim("│ "+text.Head(strings.TrimSuffix(line, "\n"), 3*lineWidth)))
+	}
+}
+
+// Warnings and failures are not progress, so they are shown even when that is silenced.
+func (p *progress) warning(message string) {
+	fmt.Fprintf(p.w, "%s %s\n", p.note("belay: warning:"), text.Clean(message))
+}
+
+func (p *progress) failure(f event.Failure) {
+	fmt.Fprintf(p.w, "%s %s\n", p.bad("belay: "+f.Code+":"), text.Clean(f.Message))
+}
+
+// Subject returns the argument that says most about a call, as one line.
+func Subject(input json.RawMessage) string {
+	var args struct{ Command, Pattern, Path, Action string }
+	_ = json.Unmarshal(input, &args) // an argument of another type is left out
+	return text.Line(strings.Join([]string{args.Command, args.Pattern, args.Path, args.Action}, " "), lineWidth)
+}
+
+func lastLines(s string, n int) string {
+	lines := strings.Split(strings.TrimSpace(s), "\n")
+	return strings.Join(lines[max(len(lines)-n, 0):], "\n")
+}
+
+func elapsed(ms int64) string {
+	d := time.Duration(ms) * time.Millisecond
+	if d >= time.Second {
+		d = d.Round(100 * time.Millisecond)
+	}
+	return d.String()
+}

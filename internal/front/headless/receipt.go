@@ -1,0 +1,57 @@
+package headless
+
+import (
+	"fmt"
+
+	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/sys/text"
+)
+
+// receipt shows the verdict, and then any error on the last line, where a person looks first.
+func (p *progress) receipt(r *event.Result) {
+	row := func(label, format string, args ...any) {
+		p.line("  %s %s", p.dim(fmt.Sprintf("%-9s", label)), fmt.Sprintf(format, args...))
+	}
+	p.line("\nReceipt: %s", p.outcome(r.Receipt.Outcome))
+	if r.Receipt.Contract == event.NotRequired {
+		row("checks", "none; pass --verify CMD to have the result proven")
+	} else if r.Receipt.Contract == event.Unknown {
+		row("checks", "not finished")
+	}
+	for _, c := range r.Receipt.Checks {
+		row("check", "%s %s", p.mark(c.Passed), text.Line(c.Command, lineWidth))
+	}
+	for _, a := range r.Receipt.Artifacts {
+		row("artifact", "%s %s", p.mark(a.Exists), text.Line(a.Path, lineWidth))
+	}
+	cost := "cost unknown"
+	if r.Cost.Known {
+		cost = fmt.Sprintf("$%.4f", r.Cost.Amount)
+	}
+	row("run", "%s, %s, %s, %s", text.Count(r.Turns, "turn"), elapsed(r.DurationMs), text.Count(r.Usage.TotalTokens, "token"), cost)
+	row("session", "%s", r.SessionID)
+
+	for _, warning := range r.Receipt.Warnings[min(p.warned, len(r.Receipt.Warnings)):] {
+		p.warning(warning)
+	}
+	if r.Error != nil {
+		p.failure(*r.Error)
+	}
+}
+
+func (s style) outcome(o event.Outcome) string {
+	switch o {
+	case event.VerifiedSuccess:
+		return s.good(string(o))
+	case event.SuccessUnverified:
+		return s.note(string(o))
+	}
+	return s.bad(string(o))
+}
+
+func (s style) mark(ok bool) string {
+	if ok {
+		return s.good("✓")
+	}
+	return s.bad("✗")
+}

@@ -1,0 +1,73 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/llm"
+	"github.com/belay/belay/internal/state/session"
+)
+
+// ask gets the model's next reply and journals it. It mends the two faults that lie in the history
+// rather than the provider: a context that is too long, and thinking that is no longer accepted.
+func (r *run) ask(ctx context.Context) (*llm.Reply, error) {
+	if err := r.relievePressure(ctx); err != nil {
+		return nil, err
+	}
+	overflows, unbound := 0, false
+	for {
+		reply, err := r.request(ctx, r.conversation(), r.streamText)
+		if err == nil {
+			return reply, r.record(reply)
+		}
+		switch failure, ok := errors.AsType[*llm.Error](err); {
+		case ok && failure.Kind == llm.FailOverflow && r.CompactAt > 0:
+			overflows++
+			err = r.relieveOverflow(ctx, overflows, failure)
+		case ok && failure.Kind == llm.FailSignature && !unbound:
+			unbound = true
+			r.emit(&event.Retry{Attempt: 1, MaxRetries: 1, ErrorType: string(failure.Kind), Message: failure.Error()})
+			err = r.Session.Append(session.Record{Unbind: &struct{}{}})
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (r *run) conversation() *llm.Request {
+	s := r.Session
+	system := s.Prefix.System
+	if s.Prefix.Appended != "" {
+		system += "\n\n" + s.Prefix.Appended
+	}
+	return &llm.Request{System: system, Tools: s.Prefix.Tools, Messages: s.Messages, CacheKey: s.ID}
+}
+
+func (r *run) streamText(d llm.Delta) {
+	if d.Kind == llm.KindText && d.Text != "" {
+		r.emit(&event.TextDelta{Turn: r.turns + 1, Text: d.Text, Delta: d.Text})
+	}
+}
+
+// record ends a turn. Only a finished reply gets here, so a retry repeats neither text nor effects.
+func (r *run) record(reply *llm.Reply) error {
+	r.turns++
+	r.evidence.Complete, r.review.structured = false, nil // both were about an earlier state of the work
+	if err := r.Session.Append(session.Record{Reply: &session.Reply{Message: reply.Message, Stop: reply.Stop, Usage: reply.Usage}}); err != nil {
+		return err
+	}
+	if thinking := reply.Message.Thinking(); strings.TrimSpace(thinking) != "" {
+		r.emit(&event.Thinking{Turn: r.turns, Text: thinking})
+	}
+	text := reply.Message.Text()
+	if strings.TrimSpace(text) != "" {
+		r.emit(&event.Assistant{Turn: r.turns, Text: text})
+	}
+	if text != "" || len(reply.Message.Calls()) == 0 {
+		r.answer = text
+	}
+	return nil
+}

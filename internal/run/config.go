@@ -1,0 +1,76 @@
+package run
+
+import (
+	"time"
+
+	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/guard/policy"
+	"github.com/belay/belay/internal/llm"
+	"github.com/belay/belay/internal/run/answer"
+	"github.com/belay/belay/internal/state/session"
+	"github.com/belay/belay/internal/sys/proc"
+	"github.com/belay/belay/internal/sys/spill"
+	"github.com/belay/belay/internal/tool"
+)
+
+// Config is everything that a run works with.
+type Config struct {
+	Session *session.Session
+	Cwd     string
+	Version string // Belay's own
+	Model   Model
+
+	// System is the system prompt, and Appended the caller's addition to it.
+	System, Appended string
+	Tools            []tool.Tool
+	Policy           *policy.Policy
+
+	Launcher  proc.Launcher
+	Processes *proc.Table
+	Spill     spill.Store
+
+	Limits   Limits
+	Retry    Retry
+	Contract Contract
+	// CompactAt is the share of the context window at which the history is shortened, or 0 for never.
+	CompactAt float64
+
+	// Warnings are those from setting the run up, for its receipt.
+	Warnings []string
+	// Emit receives every event, in order, on the goroutine that called Run.
+	Emit func(event.Event)
+}
+
+// Model is the model that a run talks to.
+type Model struct {
+	event.Model
+	Client llm.Provider
+	Window int        // tokens of context
+	Price  *llm.Price // nil if unknown
+	// KeyHint tells the user where a refused key came from.
+	KeyHint string
+}
+
+// Limits bounds a run. A zero field sets no limit.
+type Limits struct {
+	Turns       int
+	Duration    time.Duration
+	Cost        float64 // US dollars
+	ToolTimeout time.Duration
+}
+
+// Retry says how failed requests are tried again.
+type Retry struct {
+	Max       int
+	BaseDelay time.Duration // doubled for each retry
+	MaxWait   time.Duration // a provider that asks for a longer wait ends the run
+}
+
+// Contract is what the caller requires of the result.
+type Contract struct {
+	Checks    []string // shell commands that must exit 0
+	Artifacts []string // paths that must exist
+	Timeout   time.Duration
+	Retries   int // how often a failure is handed back to the model
+	Schema    *answer.Schema
+}

@@ -1,0 +1,116 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"syscall"
+	"time"
+
+	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/run/receipt"
+	"github.com/belay/belay/internal/state/session"
+	"github.com/belay/belay/internal/sys/fault"
+)
+
+// stop is an error that ends a run for a reason of its own.
+type stop struct {
+	reason  event.StopReason
+	message string
+	signal  syscall.Signal
+}
+
+func (s *stop) Error() string { return s.message }
+
+func halt(reason event.StopReason, format string, args ...any) error {
+	return &stop{reason: reason, message: fmt.Sprintf(format, args...)}
+}
+
+// Interrupt returns the cause with which to cancel a run's context for a signal.
+func Interrupt(signal syscall.Signal) error {
+	return &stop{reason: event.StopInterrupted, message: fmt.Sprintf("the run was interrupted (%v)", signal), signal: signal}
+}
+
+// end is the one way out of a run. err is why the work stopped, or nil if it was finished.
+func (r *run) end(ctx context.Context, err error) *event.Result {
+	stopped, _ := classify(err)
+	switch stopped.reason {
+	case event.StopMaxTurns, event.StopMaxCost, event.StopMaxTokens, event.StopLoop, event.StopRefusal:
+		// The model has stopped and there is time left, so the caller can still learn how the work stands.
+		if interrupted := r.verify(ctx); interrupted != nil {
+			err = interrupted
+		}
+	}
+	r.Processes.StopAll()
+	r.reportUnread()
+
+	result := r.result(err)
+	record := *result
+	record.Result = "" // the last reply holds it
+	if failed := errors.Join(r.Session.Append(session.Record{End: &record}), r.Session.Sync()); failed != nil && err == nil {
+		result = r.result(failed)
+	}
+	if result.StopReason == event.StopError {
+		r.emit(&event.Error{Fatal: true, Failure: *result.Error})
+	}
+	r.emit(result)
+	return result
+}
+
+// classify returns the stop that err stands for, and its code.
+func classify(err error) (*stop, string) {
+	if s, ok := errors.AsType[*stop](err); ok {
+		return s, string(s.reason)
+	}
+	switch {
+	case err == nil:
+		return &stop{reason: event.StopEndTurn}, ""
+	case errors.Is(err, context.Canceled):
+		return classify(Interrupt(syscall.SIGINT))
+	case fault.Code(err) == "":
+		return &stop{reason: event.StopError, message: err.Error()}, "internal"
+	}
+	return &stop{reason: event.StopError, message: err.Error()}, fault.Code(err)
+}
+
+func (r *run) result(err error) *event.Result {
+	stopped, code := classify(err)
+	r.evidence.Stop, r.evidence.Commands = stopped.reason, r.Session.Commands
+	result := &event.Result{
+		SchemaVersion: event.SchemaVersion,
+		StopReason:    stopped.reason,
+		Result:        r.answer,
+		Structured:    r.review.structured,
+		Turns:         r.turns,
+		DurationMs:    time.Since(r.started).Milliseconds(),
+		Usage: event.Usage{
+			InputTokens: r.usage.Prompt(), OutputTokens: r.usage.Output, TotalTokens: r.usage.Prompt() + r.usage.Output,
+			CacheReadTokens: r.usage.CacheRead, CacheWriteTokens: r.usage.CacheWrite,
+		},
+		Cost:    r.cost(),
+		Model:   r.Model.Model,
+		Receipt: r.evidence.Receipt(),
+	}
+	if len(r.Session.Todos) > 0 {
+		result.Todos = &event.NewTodo(r.Session.Todos).TodoCounts
+	}
+	result.ExitCode = receipt.ExitCode(result.Receipt.Outcome, stopped.reason, int(stopped.signal))
+	result.IsError = result.ExitCode != event.ExitOK && result.ExitCode != event.ExitBudget
+	switch {
+	case result.IsError && err != nil:
+		result.Error = &event.Failure{Code: code, Message: stopped.message}
+	case result.IsError:
+		result.Error = receipt.Explain(result.Receipt)
+	case err != nil:
+		result.Receipt.Warnings = append(result.Receipt.Warnings, stopped.message)
+	}
+	return result
+}
+
+func (r *run) cost() event.Cost {
+	if r.Model.Price == nil {
+		return event.Cost{Currency: "USD"}
+	}
+	return event.Cost{Amount: math.Round(r.Model.Price.Cost(r.usage)*1e9) / 1e9, Currency: "USD", Known: true}
+}

@@ -1,0 +1,141 @@
+package run
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/state/session"
+)
+
+// MaxQueued is how many follow-ups, and how many other messages, may wait. A sender blocks beyond that.
+const MaxQueued = 64
+
+// Inbox carries a front's input to a run. It is safe for concurrent use.
+type Inbox struct {
+	mu        sync.Mutex
+	changed   *sync.Cond
+	followUps []string
+	steering  []string
+	problems  []event.Failure
+	closed    bool
+}
+
+// NewInbox returns an open inbox. A run waits for input until its inbox is closed.
+func NewInbox() *Inbox {
+	b := &Inbox{}
+	b.changed = sync.NewCond(&b.mu)
+	return b
+}
+
+// Prompt returns a closed inbox that holds one message.
+func Prompt(text string) *Inbox {
+	b := NewInbox()
+	b.FollowUp(text)
+	b.Close()
+	return b
+}
+
+// FollowUp queues a message for when the model is next idle.
+func (b *Inbox) FollowUp(text string) { enqueue(b, &b.followUps, text) }
+
+// Steer queues a message for the model's next turn, even in the middle of its work.
+func (b *Inbox) Steer(text string) { enqueue(b, &b.steering, text) }
+
+// Report has the run emit a non-fatal error about the input.
+func (b *Inbox) Report(problem event.Failure) { enqueue(b, &b.problems, problem) }
+
+func enqueue[T any](b *Inbox, queue *[]T, item T) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for len(*queue) >= MaxQueued {
+		b.changed.Wait()
+	}
+	*queue = append(*queue, item)
+	b.changed.Broadcast()
+}
+
+// dequeue removes and returns up to n items.
+func dequeue[T any](b *Inbox, queue *[]T, n int) []T {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	n = min(n, len(*queue))
+	items := slices.Clone((*queue)[:n])
+	*queue = slices.Delete(*queue, 0, n)
+	b.changed.Broadcast()
+	return items
+}
+
+// Close lets the run end once the inbox is empty. Messages sent before it ends are still read.
+func (b *Inbox) Close() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.closed = true
+	b.changed.Broadcast()
+}
+
+// await reports whether anything is queued, having waited for that, for Close, or for ctx.
+func (b *Inbox) await(ctx context.Context) bool {
+	defer context.AfterFunc(ctx, func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.changed.Broadcast()
+	})()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for ctx.Err() == nil {
+		if len(b.followUps)+len(b.steering)+len(b.problems) > 0 {
+			return true
+		}
+		if b.closed {
+			break
+		}
+		b.changed.Wait()
+	}
+	return false
+}
+
+// nextInput waits for the caller's next message. It returns nil when there will be no more.
+func (r *run) nextInput(ctx context.Context) (*session.Input, error) {
+	for r.inbox.await(ctx) {
+		r.reportProblems()
+		// Before the first turn there is no work to steer, so the prompt goes first.
+		if r.turns > 0 {
+			if text := dequeue(r.inbox, &r.inbox.steering, 1); len(text) > 0 {
+				return &session.Input{Source: event.SourceSteer, Text: text[0]}, nil
+			}
+		}
+		for _, queue := range []*[]string{&r.inbox.followUps, &r.inbox.steering} {
+			if text := dequeue(r.inbox, queue, 1); len(text) > 0 {
+				return &session.Input{Source: event.SourceCaller, Text: text[0]}, nil
+			}
+		}
+	}
+	return nil, context.Cause(ctx)
+}
+
+func (r *run) takeSteering() error {
+	r.reportProblems()
+	for _, text := range dequeue(r.inbox, &r.inbox.steering, MaxQueued) {
+		if err := r.tell(session.Input{Source: event.SourceSteer, Text: text}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) reportProblems() {
+	for _, problem := range dequeue(r.inbox, &r.inbox.problems, MaxQueued) {
+		r.emit(&event.Error{Failure: problem})
+	}
+}
+
+// reportUnread tells the caller about input that the run ended without reading.
+func (r *run) reportUnread() {
+	r.reportProblems()
+	unread := len(dequeue(r.inbox, &r.inbox.followUps, MaxQueued)) + len(dequeue(r.inbox, &r.inbox.steering, MaxQueued))
+	if unread > 0 {
+		r.warn("input_unread", "the run ended with %d of your messages unread; send them again when you resume", unread)
+	}
+}

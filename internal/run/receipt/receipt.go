@@ -1,0 +1,144 @@
+// Package receipt turns the facts of a run into its verdict. The model's words are not among them.
+package receipt
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/sys/text"
+)
+
+// The limits on a receipt's list of commands. The journal has them all, whole.
+const (
+	maxCommands     = 200
+	maxCommandBytes = 2000
+)
+
+// Evidence is what Belay itself saw of a run.
+type Evidence struct {
+	Stop event.StopReason
+	// Required says that the caller asked for checks or artifacts, and Complete that all of them
+	// were looked at after the model's last turn.
+	Required, Complete bool
+	Checks             []event.Check
+	Artifacts          []event.Artifact
+	Commands           []event.Command
+	Blockers           []event.Blocker
+	Warnings           []string
+}
+
+// Receipt returns the verdict.
+func (e *Evidence) Receipt() event.Receipt {
+	r := event.Receipt{
+		Outcome:   e.outcome(),
+		Contract:  e.contract(),
+		Checks:    list(e.Checks),
+		Artifacts: list(e.Artifacts),
+		Commands:  list(e.Commands[max(len(e.Commands)-maxCommands, 0):]),
+		Blockers:  list(e.Blockers),
+		Warnings:  list(e.Warnings),
+	}
+	for i := range r.Commands {
+		r.Commands[i].Command = text.Clip(r.Commands[i].Command, maxCommandBytes)
+	}
+	if len(e.Commands) > maxCommands {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("only the last %d of %d commands are listed; the session has them all", maxCommands, len(e.Commands)))
+	}
+	if n := len(r.Commands); n > 0 && r.Outcome == event.SuccessUnverified {
+		if last := r.Commands[n-1]; last.Exit != nil && *last.Exit != 0 {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("the model's last command exited %d (%s); pass --verify to have the work checked", *last.Exit, text.Line(last.Command, 80)))
+		}
+	}
+	return r
+}
+
+// list copies items so that none is [] in JSON, rather than null.
+func list[T any](items []T) []T { return append([]T{}, items...) }
+
+func (e *Evidence) outcome() event.Outcome {
+	switch {
+	case e.Stop == event.StopInterrupted:
+		return event.Canceled
+	case e.Stop == event.StopMaxDuration:
+		return event.TimedOut
+	case e.Stop == event.StopMaxTurns || e.Stop == event.StopMaxCost:
+		return event.OverBudget
+	case slices.ContainsFunc(e.Blockers, func(b event.Blocker) bool { return b.Blocking }):
+		return event.Blocked
+	case e.Stop == event.StopEndTurn && e.contract() == event.Satisfied:
+		return event.VerifiedSuccess
+	case e.Stop == event.StopEndTurn && e.contract() == event.NotRequired:
+		return event.SuccessUnverified
+	}
+	return event.Failed
+}
+
+func (e *Evidence) contract() event.Contract {
+	switch {
+	case !e.Required:
+		return event.NotRequired
+	case !e.Complete:
+		return event.Unknown
+	case e.Failures() != "":
+		return event.Violated
+	}
+	return event.Satisfied
+}
+
+// Failures describes each failed check and missing artifact for the model, or returns "".
+func (e *Evidence) Failures() string {
+	var b strings.Builder
+	for _, c := range e.Checks {
+		if !c.Passed {
+			fmt.Fprintf(&b, "$ %s\n%s\n[exit code %d]\n", c.Command, strings.TrimRight(c.Output, "\n"), c.Exit)
+		}
+	}
+	for _, a := range e.Artifacts {
+		if !a.Exists {
+			fmt.Fprintf(&b, "The file %s is required and does not exist.\n", a.Path)
+		}
+	}
+	return b.String()
+}
+
+// ExitCode returns the exit code that agrees with an outcome.
+func ExitCode(outcome event.Outcome, stop event.StopReason, signal int) int {
+	switch {
+	case outcome == event.Canceled:
+		return event.ExitSignal + signal
+	case outcome == event.TimedOut || outcome == event.OverBudget:
+		return event.ExitBudget
+	case outcome == event.Blocked:
+		return event.ExitBlocked
+	case outcome != event.Failed:
+		return event.ExitOK
+	case stop == event.StopEndTurn:
+		return event.ExitCheck
+	}
+	return event.ExitFailed
+}
+
+// Explain returns the first reason why a run that the model finished is not a success.
+func Explain(r event.Receipt) *event.Failure {
+	for _, b := range r.Blockers {
+		if b.Blocking {
+			return &event.Failure{Code: "blocked", Message: b.Message + "; " + b.Remedy}
+		}
+	}
+	for _, c := range r.Checks {
+		if c.TimedOut {
+			return &event.Failure{Code: "check_failed", Message: fmt.Sprintf("the check `%s` timed out; raise --verify-timeout", c.Command)}
+		}
+		if !c.Passed {
+			return &event.Failure{Code: "check_failed", Message: fmt.Sprintf("the check `%s` exited %d", c.Command, c.Exit)}
+		}
+	}
+	for _, a := range r.Artifacts {
+		if !a.Exists {
+			return &event.Failure{Code: "artifact_missing", Message: fmt.Sprintf("the expected artifact %s does not exist", a.Path)}
+		}
+	}
+	return nil
+}

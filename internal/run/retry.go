@@ -1,0 +1,81 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/llm"
+	"github.com/belay/belay/internal/sys/fault"
+)
+
+const (
+	maxBackoff = 30 * time.Second
+	// fewRetries is for failures that are slow to find, or more likely a mistake than bad luck.
+	fewRetries = 2
+)
+
+// request sends req until it succeeds or cannot. Failed attempts count towards the cost too.
+func (r *run) request(ctx context.Context, req *llm.Request, onDelta func(llm.Delta)) (*llm.Reply, error) {
+	for attempt := 1; ; attempt++ {
+		reply, err := r.Model.Client.Stream(ctx, req, onDelta)
+		if reply != nil {
+			r.usage = r.usage.Plus(reply.Usage)
+		}
+		if err == nil {
+			return reply, nil
+		}
+		failure, ok := errors.AsType[*llm.Error](err)
+		switch {
+		case ctx.Err() != nil:
+			return nil, context.Cause(ctx)
+		case !ok:
+			return nil, err
+		case !failure.Retryable || attempt > r.retries(failure) || failure.RetryAfter > r.Retry.MaxWait:
+			return nil, fault.New(string(failure.Kind), "%s: %w%s", r.Model.Provider, failure, r.remedy(failure))
+		}
+		delay := failure.RetryAfter
+		if delay == 0 {
+			delay = min(r.Retry.BaseDelay<<min(attempt-1, 20), maxBackoff)
+			delay += rand.N(delay/4 + 1)
+		}
+		r.emit(&event.Retry{
+			Attempt: attempt, MaxRetries: r.retries(failure), ErrorType: string(failure.Kind),
+			DelayMs: delay.Milliseconds(), Message: failure.Error(),
+		})
+		select {
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case <-time.After(delay):
+		}
+	}
+}
+
+func (r *run) retries(failure *llm.Error) int {
+	neverReached := failure.Kind == llm.FailNetwork && r.turns == 0
+	if neverReached || failure.Kind == llm.FailIdle {
+		return min(r.Retry.Max, fewRetries)
+	}
+	return r.Retry.Max
+}
+
+func (r *run) remedy(failure *llm.Error) string {
+	if failure.RetryAfter > r.Retry.MaxWait {
+		reset := time.Now().Add(failure.RetryAfter).UTC().Format(time.RFC3339)
+		return fmt.Sprintf("; the limit resets at %s, so resume after that with --resume %s", reset, r.Session.ID)
+	}
+	switch failure.Kind {
+	case llm.FailAuth:
+		return "; check " + r.Model.KeyHint
+	case llm.FailQuota:
+		return "; add credit to the account, or choose another --provider"
+	case llm.FailOverflow:
+		return "; turn compaction on, or start a new session"
+	case llm.FailRateLimit, llm.FailOverloaded, llm.FailServer, llm.FailCut:
+		return "; try again later with --resume " + r.Session.ID
+	}
+	return ""
+}

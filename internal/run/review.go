@@ -1,0 +1,111 @@
+package run
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/state/session"
+	"github.com/belay/belay/internal/sys/fault"
+)
+
+const (
+	maxSchemaRetries = 2
+	maxCheckOutput   = 16_000
+)
+
+// review is what a run remembers about judging the model's work.
+type review struct {
+	structured json.RawMessage
+	mismatches int // with the schema
+	attempts   int // at the checks
+}
+
+// object reviews work that the model says is finished. It returns what the model must still put
+// right, or nil if there is nothing, or no attempt left.
+func (r *run) object(ctx context.Context) (*session.Input, error) {
+	if in, err := r.checkAnswer(); in != nil || err != nil {
+		return in, err
+	}
+	if err := r.verify(ctx); err != nil {
+		return nil, err
+	}
+	if failures := r.evidence.Failures(); failures != "" && r.review.attempts <= r.Contract.Retries && r.turns > 0 {
+		return &session.Input{Source: event.SourceVerify, Text: "The task is not done: Belay checked your work and it failed.\n\n" +
+			failures + "\nFix the cause, without weakening the check. It runs again when you finish."}, nil
+	}
+	return nil, nil
+}
+
+func (r *run) checkAnswer() (*session.Input, error) {
+	schema := r.Contract.Schema
+	if schema == nil || r.turns == 0 {
+		return nil, nil
+	}
+	var err error
+	if r.review.structured, err = schema.Parse(r.answer); err == nil {
+		r.review.mismatches = 0
+		return nil, nil
+	}
+	if r.review.mismatches++; r.review.mismatches > maxSchemaRetries {
+		return nil, fault.New("schema_mismatch", "the answer did not match --json-schema in %d attempts (%w); simplify the schema, or try another model", r.review.mismatches, err)
+	}
+	return &session.Input{Source: event.SourceSchema, Text: fmt.Sprintf("That answer does not match the JSON Schema: %v\nAnswer again, with only the corrected JSON.", err)}, nil
+}
+
+// verify gathers the evidence for the contract, unless the model has done nothing since it last did.
+// It fails only when ctx ends, and the contract is then unknown.
+func (r *run) verify(ctx context.Context) error {
+	if r.evidence.Complete {
+		return nil
+	}
+	r.review.attempts++
+	r.evidence.Checks, r.evidence.Artifacts = nil, nil
+	for _, command := range r.Contract.Checks {
+		check := r.check(ctx, command)
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		r.evidence.Checks = append(r.evidence.Checks, check)
+		r.emit(&event.CheckResult{Attempt: r.review.attempts, Check: check})
+	}
+	for _, path := range r.Contract.Artifacts {
+		r.evidence.Artifacts = append(r.evidence.Artifacts, r.artifact(path))
+	}
+	r.evidence.Complete = true
+	return nil
+}
+
+func (r *run) check(ctx context.Context, command string) event.Check {
+	ctx, cancel := context.WithTimeout(ctx, r.Contract.Timeout)
+	defer cancel()
+	p, stopped, err := r.Processes.Run(ctx, r.Launcher, command, r.Spill.NewBuffer(maxCheckOutput))
+	if err != nil {
+		return event.Check{Command: command, Exit: -1, Output: "the check could not start: " + err.Error()}
+	}
+	exit, _ := p.Exit()
+	check := event.Check{
+		Command: command, Passed: exit == 0 && !stopped, Exit: exit, TimedOut: stopped,
+		Output: p.Output(), Ms: time.Since(p.Started).Milliseconds(),
+	}
+	if stopped {
+		check.Output += fmt.Sprintf("\n[stopped after %s; --verify-timeout sets that limit]", r.Contract.Timeout)
+	}
+	return check
+}
+
+func (r *run) artifact(path string) event.Artifact {
+	full := path
+	if !filepath.IsAbs(path) {
+		full = filepath.Join(r.Cwd, path)
+	}
+	info, err := os.Stat(full)
+	if err != nil {
+		return event.Artifact{Path: path}
+	}
+	return event.Artifact{Path: path, Exists: true, Bytes: info.Size()}
+}
