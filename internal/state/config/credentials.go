@@ -49,7 +49,7 @@ func (l *Loaded) Key(p catalog.Provider, baseURL string) (string, error) {
 	}
 	if i := slices.IndexFunc(l.stored, func(c credential) bool { return c.Provider == p.ID }); i >= 0 {
 		return "", fault.New("key_withheld", `the stored %s key belongs to %s, so it is not sent to %s; `+
-			`store one for that address with "belay config set apiKey --provider %[1]s --base-url URL", or set %[4]s`,
+			"store one for that address with `belay config set apiKey --provider %[1]s --base-url URL`, or set %[4]s",
 			p.ID, MaskURL(l.stored[i].Endpoint), MaskURL(cmp.Or(baseURL, p.BaseURL)), strings.Join(p.KeyEnv, " or "))
 	}
 	return "", nil
@@ -144,7 +144,7 @@ func (s *Store) SetKey(p catalog.Provider, baseURL, key string) error {
 	case cmp.Or(baseURL, p.BaseURL) == "":
 		return invalid("a stored key is bound to an address, and %s has none of its own; add --base-url", p.ID)
 	case key == "":
-		return invalid(`the key is empty; to remove a stored key, run "belay config unset apiKey"`)
+		return invalid("the key is empty; to remove a stored key, run `belay config unset apiKey`")
 	case len(key) > MaxKeyBytes:
 		return invalid("the key is longer than the limit of %d KiB; check what was pasted", MaxKeyBytes>>10)
 	case strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }):

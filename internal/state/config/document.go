@@ -157,7 +157,7 @@ func (t table) parseLayer(path, src string) (layer, error) {
 			return layer{}, d.twice(&m.Name, m.key, lines[m.key])
 		case kind == 'n':
 		case t.isGroup(m.key):
-			return layer{}, d.errorf(&m.Name, `%s must be an object of keys; "belay config list" shows them`, m.key)
+			return layer{}, d.errorf(&m.Name, "%s must be an object of keys; `belay config list` shows them", m.key)
 		case !known:
 			if err := t.unknown(d, m, &l); err != nil {
 				return layer{}, err
@@ -183,9 +183,9 @@ func (t table) unknown(d *document, m member, l *layer) error {
 	if near := nearest(m.key, t.names(m.Value.Value.Kind() == jsonObject)); near != "" {
 		return d.errorf(&m.Name, "there is no key %s; did you mean %q?", quote(m.key), near)
 	}
-	remedy := `remove it, or upgrade Belay; "belay config list" shows the keys`
+	remedy := "remove it, or upgrade Belay; `belay config list` shows the keys"
 	if strings.Contains(fold(m.key), "apikey") {
-		remedy = `remove it, and store the key with "belay config set apiKey"`
+		remedy = "remove it, and store the key with `belay config set apiKey`"
 	}
 	l.warnf("%s: line %d: ignoring the unknown key %s; %s", d.path, d.line(&m.Name), quote(m.key), remedy)
 	return nil

@@ -61,7 +61,7 @@ func (t table) addVariable(l *layer, e entry) {
 		}
 		names = append(names, k.Env)
 	}
-	reason := `it is not a setting; "belay config list" shows them`
+	reason := "it is not a setting; `belay config list` shows them"
 	if slices.Contains([]string{envHome, envConfig, envInsecureTLS}, e.name) {
 		reason = "no project may set it; if you want it, export it in your shell"
 	} else if near := nearest(e.name, names); near != "" {

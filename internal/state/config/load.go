@@ -176,7 +176,7 @@ func (l *Loaded) checkSafeguards() error {
 	}
 	if !l.Log.RedactSecrets {
 		l.Warnings = append(l.Warnings, `log.redactSecrets is off, so keys may be written to the log; `+
-			`turn it on with "belay config unset log.redactSecrets"`)
+			"turn it on with `belay config unset log.redactSecrets`")
 	}
 	return nil
 }

@@ -86,7 +86,7 @@ func (f *ProjectFile) restrict(t table) {
 	for _, e := range f.entries {
 		k, _ := t.find(e.key)
 		if k.Scope == Personal {
-			f.warnf(`%s is ignored, because no project may set it; if you want it, run "belay config set %s VALUE"`, e.subject(), e.key)
+			f.warnf("%s is ignored, because no project may set it; if you want it, run `belay config set %s VALUE`", e.subject(), e.key)
 			continue
 		}
 		e.denied = k.Scope == TrustedProject && f.Trust != Trusted

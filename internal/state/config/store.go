@@ -144,7 +144,7 @@ func (d *document) leftBehind(t table, provider string) (warnings []string) {
 	}
 	for m := range d.members(t) {
 		if k, _ := t.find(m.key); k.perProvider {
-			warnings = append(warnings, fmt.Sprintf(`%s was set for the previous provider; change it, or run "belay config unset %[1]s"`, m.key))
+			warnings = append(warnings, fmt.Sprintf("%s was set for the previous provider; change it, or run `belay config unset %[1]s`", m.key))
 		}
 	}
 	return warnings

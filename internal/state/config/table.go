@@ -25,7 +25,7 @@ func (t table) lookup(name string) (Key, error) {
 	if k, ok := t.find(name); ok {
 		return k, nil
 	}
-	hint := `"belay config list" shows them all`
+	hint := "`belay config list` shows them all"
 	if near := nearest(name, append(t.names(true), append(t.names(false), APIKey)...)); t.isGroup(name) {
 		hint = "it is a group, so name a key in it; " + hint
 	} else if near != "" {

@@ -16,13 +16,17 @@ const (
 	Trusted
 )
 
+func (t Trust) String() string {
+	return [...]string{Untrusted: "not trusted", Changed: "changed since it was trusted", Trusted: "trusted"}[t]
+}
+
 // distrust completes "because …" for a file that is not trusted.
 func (f *ProjectFile) distrust() string {
 	state := "the file is not trusted"
 	if f.Trust == Changed {
 		state = "the file has changed since you trusted it"
 	}
-	return state + `; read it, then run "belay trust"`
+	return state + "; read it, then run `belay trust`"
 }
 
 // trustRecord is the content of trust.json.
@@ -73,7 +77,7 @@ func (s *Store) Trust(files []*ProjectFile) error {
 	}
 	return s.updateTrust(func(hashes map[string]string) {
 		for _, f := range files {
-			hashes[f.Path] = f.hash
+			hashes[f.Path], f.Trust = f.hash, Trusted
 		}
 	})
 }

@@ -1,0 +1,180 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay/belay/internal/state/logging"
+	"github.com/belay/belay/internal/sys/fault"
+	"github.com/belay/belay/internal/sys/text"
+)
+
+// openerPatience is how long a file manager has to fail. Some stay in the foreground while they work.
+const openerPatience = 2 * time.Second
+
+type logsOptions struct {
+	*globals
+	dir string
+
+	json, follow, yes     bool
+	lines                 int
+	level, session, agent string
+}
+
+func newLogsCommand(g *globals) *cobra.Command {
+	o := &logsOptions{globals: g}
+	cmd := &cobra.Command{
+		Use:   "logs",
+		Short: "Read and clear Belay's own log",
+		Long: "Belay logs what it does as JSON Lines, with keys removed. The conversation is left out unless\n" +
+			"--log-level is debug (previews) or trace (all). Nothing is sent anywhere.",
+		Example: `  belay logs tail -n 20
+  belay logs tail -f --level warn --session ci-42
+  belay logs clear --yes`,
+		Args: cobra.ArbitraryArgs,
+		RunE: showHelp,
+	}
+	add := func(use, short string, run func(context.Context) error) *cobra.Command {
+		sub := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+			settings, err := g.loadAndWarn()
+			if err != nil {
+				return err
+			}
+			o.dir = settings.Log.Dir
+			return run(cmd.Context())
+		}}
+		cmd.AddCommand(sub)
+		return sub
+	}
+
+	f := add("tail", "Print the latest records", o.tail).Flags()
+	f.IntVarP(&o.lines, "lines", "n", 50, "print the last `n` records")
+	f.BoolVarP(&o.follow, "follow", "f", false, "keep printing records as they are written")
+	f.StringVar(&o.level, "level", "trace", "only this `level` and above: trace, debug, info, warn or error")
+	f.StringVar(&o.session, "session", "", "only the session with this `id`")
+	f.StringVar(&o.agent, "agent", "", "only the agent with this `id`")
+	f.BoolVar(&o.json, "json", false, "print JSON Lines")
+
+	add("list", "List the log files, oldest first", o.list).Flags().BoolVar(&o.json, "json", false, "print a JSON array")
+	add("clear", "Delete the log files", o.clear).Flags().BoolVarP(&o.yes, "yes", "y", false, "confirm the deletion")
+	add("open", "Open the log folder in the file manager", o.open)
+	add("path", "Print the log folder", func(context.Context) error {
+		fmt.Fprintln(g.Stdout, o.dir)
+		return nil
+	})
+	return cmd
+}
+
+func (o *logsOptions) tail(ctx context.Context) error {
+	level, err := logging.ParseLevel(o.level)
+	if err != nil {
+		return err
+	}
+	if o.lines < 0 {
+		return errors.New("-n takes a number from 0")
+	}
+	reader := logging.Reader{Dir: o.dir, Filter: logging.Filter{Level: level, Session: o.session, Agent: o.agent}}
+	records, err := reader.Last(o.lines)
+	if err != nil {
+		return logsUnavailable(err)
+	}
+	for _, r := range records {
+		if err := o.print(r); err != nil {
+			return logsUnavailable(err)
+		}
+	}
+	if o.follow {
+		// Following holds no state, so a signal may simply end the process.
+		return logsUnavailable(reader.Follow(ctx, o.print))
+	}
+	if len(records) == 0 && o.lines > 0 {
+		fmt.Fprintf(o.Stderr, "There are no such records in %s.\n", o.dir)
+	}
+	return nil
+}
+
+func (o *logsOptions) print(r logging.Record) error {
+	format := r.String
+	if o.json {
+		format = r.JSON
+	}
+	_, err := fmt.Fprintln(o.Stdout, format())
+	return err
+}
+
+func (o *logsOptions) list(context.Context) error {
+	files, err := logging.Files(o.dir)
+	switch {
+	case err != nil:
+		return logsUnavailable(err)
+	case o.json:
+		return o.printJSON(files)
+	case len(files) == 0:
+		fmt.Fprintf(o.Stderr, "There are no log files in %s.\n", o.dir)
+		return nil
+	}
+	w := o.table()
+	fmt.Fprintln(w, "FILE\tBYTES\tWRITTEN")
+	for _, f := range files {
+		fmt.Fprintf(w, "%s\t%d\t%s\n", f.Path, f.Bytes, f.Modified.Format(time.DateTime))
+	}
+	return w.Flush()
+}
+
+func (o *logsOptions) clear(context.Context) error {
+	if !o.yes {
+		return fault.New("confirmation_required", "deleting the logs in %s cannot be undone; add --yes", o.dir)
+	}
+	deleted, err := logging.Clear(o.dir)
+	if err != nil {
+		return logsUnavailable(err)
+	}
+	fmt.Fprintf(o.Stdout, "Deleted %s.\n", text.Count(deleted, "log file"))
+	return nil
+}
+
+func (o *logsOptions) open(context.Context) error {
+	if err := os.MkdirAll(o.dir, 0o700); err != nil {
+		return logsUnavailable(err)
+	}
+	if err := openFolder(o.dir, o.Environ); err != nil {
+		return fault.New("no_file_manager", "cannot open %s (%w); read the log with `belay logs tail`", o.dir, err)
+	}
+	fmt.Fprintln(o.Stdout, o.dir)
+	return nil
+}
+
+func openFolder(dir string, environ []string) error {
+	var cmd *exec.Cmd
+	switch runtime.GOOS {
+	case "windows":
+		return exec.Command("explorer", dir).Start() // its exit code is 1 even when it works
+	case "darwin":
+		cmd = exec.Command("open", dir)
+	default:
+		cmd = exec.Command("xdg-open", dir)
+	}
+	cmd.Env = environ
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	done := make(chan error, 1)
+	go func() { done <- cmd.Wait() }()
+	select {
+	case err := <-done:
+		return err
+	case <-time.After(openerPatience):
+		return nil
+	}
+}
+
+func logsUnavailable(err error) error {
+	return fault.New("logs_unavailable", "%w; check log.dir and its permissions", err)
+}
