@@ -48,9 +48,6 @@ func (Dialect) NewDecoder(draft *wire.Draft) wire.Decoder {
 }
 
 func (d *decoder) Decode(data []byte) (wire.Signal, error) {
-	if string(data) == "[DONE]" {
-		return wire.Ping, nil
-	}
 	// Each report of usage overwrites just the figures that it has.
 	var e event
 	used := usage(d.draft.Usage)
@@ -144,5 +141,3 @@ func (d *decoder) stop(reason string) {
 		}
 	}
 }
-
-func (*decoder) Flush() {}

@@ -36,11 +36,11 @@ func (r *reasoning) add(d *delta) {
 		text, r.field = d.Reasoning, "reasoning"
 	}
 	// Details repeat the text, and count only when they come alone.
-	var detailed string
+	var detailed strings.Builder
 	for _, raw := range d.ReasoningDetails {
-		detailed += r.addDetail(raw)
+		detailed.WriteString(r.addDetail(raw))
 	}
-	r.block.Write(cmp.Or(text, detailed))
+	r.block.Write(cmp.Or(text, detailed.String()))
 }
 
 // addDetail returns the fragment's readable text.
@@ -69,7 +69,8 @@ func (d *detail) continuesWith(f fragment) bool {
 		(d.head.Signature == "" || f.Text == "")
 }
 
-func (r *reasoning) flush() {
+// seal gives the block its opaque field. Reasoning that was cut has none, and is not sent back.
+func (r *reasoning) seal() {
 	var details []wire.Object
 	for _, d := range r.details {
 		if d.text.Len() > 0 {

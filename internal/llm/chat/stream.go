@@ -88,10 +88,11 @@ func (Dialect) NewDecoder(draft *wire.Draft) wire.Decoder {
 }
 
 func (d *decoder) Decode(data []byte) (wire.Signal, error) {
-	if string(data) == "[DONE]" {
+	if string(data) == wire.EndMarker {
 		if !d.begun {
 			return wire.Ping, &llm.Error{Kind: llm.FailCut, Retryable: true, Message: "the stream ended with no reply"}
 		}
+		d.reasoning.seal()
 		return wire.Done, nil
 	}
 	var c chunk
@@ -128,6 +129,9 @@ func (d *decoder) Decode(data []byte) (wire.Signal, error) {
 	if choice.FinishReason != "" && !d.finished {
 		d.finished, signal = true, wire.Settled
 	}
+	if d.finished {
+		d.reasoning.seal()
+	}
 	return signal, cmp.Or(d.stop(choice.FinishReason), d.stop(choice.NativeFinishReason))
 }
 
@@ -159,5 +163,3 @@ func (d *decoder) stop(reason string) error {
 	}
 	return nil
 }
-
-func (d *decoder) Flush() { d.reasoning.flush() }

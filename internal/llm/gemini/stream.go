@@ -41,9 +41,6 @@ func (Dialect) NewDecoder(draft *wire.Draft) wire.Decoder { return decoder{draft
 
 // Decode never says [wire.Done]: the stream has no last event, and an error can follow a finish reason.
 func (d decoder) Decode(data []byte) (wire.Signal, error) {
-	if string(data) == "[DONE]" {
-		return wire.Ping, nil
-	}
 	var c chunk
 	if err := wire.Unmarshal(data, &c); err != nil {
 		return wire.Ping, err
@@ -122,5 +119,3 @@ func (d decoder) stop(reason, detail string) error {
 	}
 	return nil
 }
-
-func (decoder) Flush() {}

@@ -44,7 +44,8 @@ type item struct {
 // output is an item of the reply.
 type output struct {
 	*wire.Block
-	done bool
+	itemID string
+	done   bool
 }
 
 type decoder struct {
@@ -58,9 +59,6 @@ func (Dialect) NewDecoder(draft *wire.Draft) wire.Decoder {
 }
 
 func (d *decoder) Decode(data []byte) (wire.Signal, error) {
-	if string(data) == "[DONE]" {
-		return wire.Ping, nil
-	}
 	var e event
 	if err := wire.Unmarshal(data, &e); err != nil {
 		return wire.Ping, err
@@ -105,8 +103,12 @@ func (d *decoder) item(index int, raw json.RawMessage, done bool) error {
 	if err := wire.Unmarshal(raw, &it); err != nil {
 		return err
 	}
+	if o := d.outputs[index]; o != nil && o.done && it.ID != "" && it.ID == o.itemID {
+		return nil // An item that is announced twice must not run twice.
+	}
 	o := d.output(index, it.kind())
-	o.ID, o.Name, o.done = cmp.Or(it.CallID, o.ID), cmp.Or(it.Name, o.Name), done
+	o.itemID, o.done = it.ID, done
+	o.ID, o.Name = cmp.Or(it.CallID, o.ID), cmp.Or(it.Name, o.Name)
 	o.Broken = !done || it.Status == "incomplete"
 	if !done {
 		return nil
@@ -184,5 +186,3 @@ func (d *decoder) finish(status string, r *response) error {
 	}
 	return nil
 }
-
-func (*decoder) Flush() {}

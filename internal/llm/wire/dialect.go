@@ -19,7 +19,7 @@ type Dialect interface {
 	// Envelope returns everything in a request's body but its messages.
 	Envelope(req *llm.Request) Envelope
 	// Encode returns the items that stand for m, which follows prev (nil at the start). Both are fit
-	// to send: see [history.prepare].
+	// to send: they hold nothing blank, unsigned or foreign, and their call ids are unique.
 	Encode(m, prev *llm.Message) []Object
 	// NewDecoder returns a decoder that writes one reply into draft.
 	NewDecoder(draft *Draft) Decoder
@@ -42,9 +42,11 @@ type Envelope struct {
 type Decoder interface {
 	// Decode takes an event's data, which is valid only during the call.
 	Decode(data []byte) (Signal, error)
-	// Flush writes into the draft whatever the decoder has held back. It is called once, last.
-	Flush()
 }
+
+// EndMarker is the last event of a Chat Completions stream, and the only event that is not a JSON
+// object. Gateways add it to other formats, where it means nothing.
+const EndMarker = "[DONE]"
 
 // Signal says what an event means for the stream.
 type Signal int

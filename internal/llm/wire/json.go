@@ -44,7 +44,7 @@ func appendJSON(dst []byte, v any) ([]byte, error) {
 // Unmarshal decodes an event. A field of an unexpected type is passed over, as an unknown one is;
 // but text that is not JSON fails the reply, since part of it would otherwise be lost unseen.
 func Unmarshal(data []byte, v any) error {
-	if _, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, v)); ok {
+	if _, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, v)); ok && string(data) != EndMarker {
 		return &llm.Error{Kind: llm.FailCut, Retryable: true, Message: "the stream held a cut or malformed event"}
 	}
 	return nil

@@ -39,7 +39,8 @@ func readEvents(r io.Reader, buf []byte, yield func(event) bool) error {
 		line := bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff"))
 		field, value, _ := bytes.Cut(line, []byte(":"))
 		isData, isName := string(field) == "data", string(field) == "event"
-		if len(line) == 0 || (isData || isName) && dataLines == 1 && json.Valid(e.data) {
+		isBare := bytes.HasPrefix(line, []byte("{"))
+		if len(line) == 0 || (isData || isName || isBare) && dataLines == 1 && json.Valid(e.data) {
 			if !flush() {
 				return nil
 			}
@@ -49,7 +50,7 @@ func readEvents(r io.Reader, buf []byte, yield func(event) bool) error {
 			e.name = string(bytes.TrimSpace(value))
 			continue
 		case isData:
-		case bare || dataLines == 0 && bytes.HasPrefix(line, []byte("{")):
+		case bare || isBare && dataLines == 0:
 			value, bare = line, true
 		default:
 			continue

@@ -49,7 +49,6 @@ func newStream(dialect Dialect, idle *time.Timer, timeout time.Duration, onDelta
 func (s *stream) read(ctx context.Context, resp *http.Response, buf []byte) error {
 	body := &io.LimitedReader{R: resp.Body, N: maxStream}
 	err := readEvents(body, buf, s.handle)
-	s.decoder.Flush()
 	switch {
 	case body.N == 0, s.draft.size > maxReply, errors.Is(err, bufio.ErrTooLong):
 		return &llm.Error{Kind: llm.FailServer, Message: "the reply is too large to be a model's; check the base URL, or set --max-tokens"}
@@ -75,7 +74,7 @@ func (s *stream) handle(e event) bool {
 		s.err = StreamError(e.data)
 		return false
 	}
-	if e.name == "ping" || e.data[0] != '{' && string(e.data) != "[DONE]" {
+	if e.name == "ping" || e.data[0] != '{' && string(e.data) != EndMarker {
 		return true
 	}
 	size := s.draft.size
