@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -94,8 +95,13 @@ func (o *configOptions) readAPIKey() (string, error) {
 		return "", err
 	}
 	defer term.Restore(fd, before) //nolint:errcheck // there is nothing else to try
-	return term.NewTerminal(struct {
+	key, err := term.NewTerminal(struct {
 		io.Reader
 		io.Writer
 	}{o.Stdin, o.Stderr}, "").ReadPassword("API key (hidden): ")
+	if errors.Is(err, io.EOF) {
+		fmt.Fprint(o.Stderr, "\r\n")
+		return "", errors.New("the prompt was canceled")
+	}
+	return key, err
 }

@@ -241,15 +241,18 @@ func prices(p *map[string]llm.Price) field {
 // parsePrice charges cached tokens as input unless told otherwise: a price that is left out must
 // not make tokens free, or a cost budget would never fire.
 func parsePrice(src string) (llm.Price, bool) {
-	var given struct{ Input, Output, CacheRead, CacheWrite *float64 }
-	if userfile.UnmarshalJSON("price", src, &given) != nil || given.Input == nil || given.Output == nil {
-		return llm.Price{}, false
+	var given struct{ Input, Output, CacheRead, CacheWrite json.Number }
+	ok := userfile.UnmarshalJSON("price", src, &given) == nil
+	dollars := func(s json.Number) float64 {
+		n, isNumber := parseNumber(s.String())
+		ok = ok && isNumber && n >= 0
+		return n
 	}
 	p := llm.Price{
-		Input:      *given.Input,
-		Output:     *given.Output,
-		CacheRead:  *cmp.Or(given.CacheRead, given.Input),
-		CacheWrite: *cmp.Or(given.CacheWrite, given.Input),
+		Input:      dollars(given.Input),
+		Output:     dollars(given.Output),
+		CacheRead:  dollars(cmp.Or(given.CacheRead, given.Input)),
+		CacheWrite: dollars(cmp.Or(given.CacheWrite, given.Input)),
 	}
-	return p, min(p.Input, p.Output, p.CacheRead, p.CacheWrite) >= 0
+	return p, ok
 }

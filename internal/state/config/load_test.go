@@ -190,7 +190,7 @@ func TestNamedFileReplacesTheHomesAndMustExist(t *testing.T) {
 }
 
 func TestCachedTokensAreNotFreeByDefault(t *testing.T) {
-	l := setup(t, files{ownFile: `{"prices": {"m-1.5": {"input": 2, /* USD */ "output": 8, "cacheRead": 0,}}}`}).load()
+	l := setup(t, files{ownFile: `{"prices": {"m-1.5": {"input": 2, /* USD */ "output": "8", "cacheRead": 0,}}}`}).load()
 	equal(t, "price", l.Prices["m-1.5"], llm.Price{Input: 2, Output: 8, CacheWrite: 2})
 }
 
