@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 )
 
 // These errors come wrapped in a [*fs.PathError].
@@ -44,6 +45,11 @@ func OpenListed(path string) (*os.File, fs.FileInfo, error) {
 	if err != nil {
 		f.Close()
 		return nil, nil, err
+	}
+	if info.Size() == 0 {
+		// Some of the kernel's files pass for regular, yet wait for data as a pipe does. No other
+		// regular file takes a deadline.
+		_ = f.SetReadDeadline(time.Now().Add(2 * time.Second))
 	}
 	return f, info, nil
 }

@@ -52,7 +52,13 @@ func (b *Batch) create(dir *os.Root, path string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	b.steps = append(b.steps, renameStep(dir, temp, path, func(err error) error { return err }))
+	// Taking the name at once shows any clash with a later change while it can still be undone.
+	name := filepath.Base(path)
+	if err := dir.Rename(temp, name); err != nil {
+		_ = dir.Remove(temp) // the first failure is the one to report
+		return err
+	}
+	b.steps = append(b.steps, step{done, func() error { return dir.Remove(name) }})
 	return nil
 }
 
@@ -67,26 +73,20 @@ func (b *Batch) replace(dir *os.Root, path string, old *os.File, info fs.FileInf
 	if err != nil {
 		return err
 	}
-	// A file that is mounted by itself into a container shows that only by refusing the rename.
-	b.steps = append(b.steps, renameStep(dir, temp, path, func(error) error {
-		s, err := overwrite(old, data)
-		if err != nil {
-			return err
-		}
-		return s.finish()
-	}))
-	return nil
-}
-
-// renameStep finishes by renaming temp to path, or else by calling failed.
-func renameStep(dir *os.Root, temp, path string, failed func(error) error) step {
 	discard := func() error { return dir.Remove(temp) }
-	return step{undo: discard, finish: func() error {
-		if err := dir.Rename(temp, filepath.Base(path)); err != nil {
-			return errors.Join(discard(), pathError(path, failed(err)))
+	b.steps = append(b.steps, step{undo: discard, finish: func() error {
+		if dir.Rename(temp, filepath.Base(path)) == nil {
+			return nil
 		}
-		return nil
-	}}
+		// A file that is mounted by itself into a container shows that only by refusing the rename.
+		_ = discard() // a stray temporary file is no reason to fail
+		s, err := overwrite(old, data)
+		if err == nil {
+			err = s.finish()
+		}
+		return pathError(path, err)
+	}})
+	return nil
 }
 
 // writeTemp puts data in a new file, lets dress set its attributes, and syncs it.

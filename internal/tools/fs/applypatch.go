@@ -76,7 +76,7 @@ func (w workdir) applyPatch(args patchArgs) (*tool.Call, error) {
 			}
 		}
 		if err := safefile.Change(func(b *safefile.Batch) error { return p.stage(b, sections) }); err != nil {
-			return tool.Result{}, fmt.Errorf("the patch was not applied: %w", w.explain(err))
+			return tool.Result{}, fmt.Errorf("the patch failed: %w", w.explain(err))
 		}
 		return tool.Result{Text: strings.Join(p.report, "\n"), Seen: p.seen}, nil
 	}), nil

@@ -25,6 +25,9 @@ func Tools(cwd string) []tool.Tool {
 		tool.New("read_file", readDescription, w.readFile),
 		tool.New("write_file", writeDescription, w.writeFile),
 		tool.New("edit_file", editDescription, w.editFile),
+		tool.New("list_dir", listDescription, w.listDir),
+		tool.New("glob", globDescription, w.glob),
+		tool.New("grep", grepDescription, w.grep),
 	}
 }
 
@@ -94,7 +97,7 @@ func (w workdir) reading(path string, run runFunc) *tool.Call {
 	return w.call(policy.Action{Risk: policy.Safe, Reads: []string{path}}, run)
 }
 
-// editing returns a call that changes files, and whose errors may quote them.
+// editing returns a call that changes files. Those that its errors may quote belong in reads too.
 func (w workdir) editing(reads, writes []string, run runFunc) *tool.Call {
 	return w.call(policy.Action{Reads: reads, Writes: writes}, run)
 }
