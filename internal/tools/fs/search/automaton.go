@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 )
 
-// Building stops at these limits, which keeps it to a few milliseconds.
+// Building stops at these limits, because the number of states can be exponential.
 const (
 	maxStates  = 255
 	maxThreads = 20_000
