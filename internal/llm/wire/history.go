@@ -9,10 +9,13 @@ import (
 	"github.com/belay/belay/internal/llm"
 )
 
+// maxSlab is the size to which a history's slabs grow.
+const maxSlab = 256 << 10
+
 // history turns requests into bodies, encoding only what the last request did not hold.
 //
-// Encoded bytes never change, so a body shares them, and stays valid however long the transport
-// goes on reading it.
+// Encoded messages lie end to end in slabs, and never change or move. So a body is a few long pieces
+// that share those bytes, and stays valid however long the transport goes on reading it.
 type history struct {
 	dialect  Dialect
 	origin   llm.Origin
@@ -22,6 +25,7 @@ type history struct {
 	head     []byte      // the body up to its first message
 	headList bool        // head ends with an item of the list
 	entries  []entry
+	slab     []byte         // the latest, with room to spare
 	callIDs  map[string]int // each call id in use, and the entry that has it
 }
 
@@ -55,7 +59,7 @@ func (h *history) body(req *llm.Request) (net.Buffers, error) {
 
 	marker, marks := h.dialect.(CacheMarker)
 	last, earlier := h.cachePoints()
-	body := append(make(net.Buffers, 0, len(h.entries)+2), h.head)
+	body := net.Buffers{h.head}
 	for i := range h.entries {
 		piece := h.entries[i].encoded
 		if len(piece) == 0 {
@@ -67,9 +71,19 @@ func (h *history) body(req *llm.Request) (net.Buffers, error) {
 		if len(body) == 1 && !h.headList {
 			piece = piece[1:]
 		}
-		body = append(body, piece)
+		body = appendPiece(body, piece)
 	}
 	return append(body, []byte("]}")), nil
+}
+
+// appendPiece adds piece to body, by lengthening the last one if they are neighbours in memory.
+func appendPiece(body net.Buffers, piece []byte) net.Buffers {
+	last := body[len(body)-1]
+	if room := last[len(last):cap(last)]; len(room) >= len(piece) && &room[0] == &piece[0] {
+		body[len(body)-1] = last[:len(last)+len(piece)]
+		return body
+	}
+	return append(body, piece)
 }
 
 func (h *history) setEnvelope(req *llm.Request) error {
@@ -128,8 +142,18 @@ func (h *history) add(m *llm.Message) error {
 			}
 		}
 	}
+	e.encoded = h.store(e.encoded)
 	h.entries = append(h.entries, e)
 	return nil
+}
+
+// store returns a copy of encoded that lies at the end of a slab.
+func (h *history) store(encoded []byte) []byte {
+	if len(encoded) > cap(h.slab)-len(h.slab) {
+		h.slab = make([]byte, 0, max(len(encoded), min(4*cap(h.slab), maxSlab)))
+	}
+	h.slab = append(h.slab, encoded...)
+	return h.slab[len(h.slab)-len(encoded):]
 }
 
 // cachePoints returns the entries at which this request and the one before it end, or -1. The first
