@@ -4,25 +4,29 @@ package e2e
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"testing"
-
-	// The import makes a change to the binary's source invalidate cached test results.
-	_ "github.com/belay/belay/internal/cli"
 )
 
-// binary is the path of the built belay.
-var binary string
+var (
+	binary  string // the built belay
+	goCache string // the developer's build cache, which spares each test project a build of the standard library
+)
 
 func TestMain(m *testing.M) {
 	dir, err := os.MkdirTemp("", "belay-e2e-")
 	if err == nil {
 		binary = filepath.Join(dir, "belay")
 		err = build()
+	}
+	if out, err := exec.Command("go", "env", "GOCACHE").Output(); err == nil {
+		goCache = strings.TrimSpace(string(out))
 	}
 	code := 1
 	if err == nil {
@@ -32,6 +36,17 @@ func TestMain(m *testing.M) {
 	}
 	os.RemoveAll(dir)
 	os.Exit(code)
+}
+
+// dependOnSource looks at every source file of the binary. `go test` notes the files that a running
+// test looks at, and so does not reuse a result after one of them changes.
+func dependOnSource() {
+	for _, dir := range []string{"../cmd", "../internal"} {
+		_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
+			_, err := os.Stat(path)
+			return err
+		})
+	}
 }
 
 // build turns the race detector on in the binary when it is on in the tests.

@@ -15,6 +15,7 @@ import (
 
 // TestScripts runs testdata/*.txtar. Each starts in $WORK, with $HOME beside it rather than inside.
 func TestScripts(t *testing.T) {
+	dependOnSource()
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {

@@ -12,10 +12,12 @@ import (
 	"github.com/belay/belay/internal/app"
 	"github.com/belay/belay/internal/event"
 	"github.com/belay/belay/internal/front/headless"
+	"github.com/belay/belay/internal/llm"
 	"github.com/belay/belay/internal/run"
 	"github.com/belay/belay/internal/run/answer"
 	"github.com/belay/belay/internal/sys/fault"
 	"github.com/belay/belay/internal/sys/userfile"
+	"github.com/belay/belay/internal/tools/fs"
 )
 
 const maxAppendedBytes = 256 << 10
@@ -91,10 +93,16 @@ func readNamed(path string, limit int64) (string, error) {
 // inbox never touches standard input unless it was asked to: a wrapper may have left it open.
 func (o *execOptions) inbox(args []string) (*run.Inbox, error) {
 	prompt := strings.ToValidUTF8(strings.Join(args, " "), "\ufffd")
+	images, err := o.loadImages()
+	if err != nil {
+		return nil, err
+	}
 	if o.inputFormat == headless.StreamJSON {
 		inbox := run.NewInbox()
 		if prompt != "-" && strings.TrimSpace(prompt) != "" {
-			inbox.FollowUp(prompt)
+			inbox.FollowUp(prompt, images...)
+		} else if images != nil {
+			return nil, errors.New("--image attaches to the prompt argument; give one")
 		}
 		go headless.Feed(o.Stdin, inbox)
 		return inbox, nil
@@ -109,7 +117,18 @@ func (o *execOptions) inbox(args []string) (*run.Inbox, error) {
 	if strings.TrimSpace(prompt) == "" {
 		return nil, fault.New("no_prompt", `there is nothing to do; give a prompt, as in: belay exec "fix the failing test"`)
 	}
-	return run.Prompt(prompt), nil
+	return run.Prompt(prompt, images...), nil
+}
+
+func (o *execOptions) loadImages() (images []llm.Image, err error) {
+	for _, path := range o.images {
+		image, err := fs.LoadImage(path)
+		if err != nil {
+			return nil, fault.New("invalid_file", "--image %s: %w", path, err)
+		}
+		images = append(images, image)
+	}
+	return images, nil
 }
 
 // runHeadless opens a session, runs it to its result, and returns that result's exit code.

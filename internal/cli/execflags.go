@@ -16,7 +16,10 @@ import (
 	"github.com/belay/belay/internal/state/config"
 )
 
-const maxVerifyRetries = 100
+const (
+	maxVerifyRetries = 100
+	maxImages        = 20
+)
 
 type execOptions struct {
 	*globals
@@ -24,6 +27,7 @@ type execOptions struct {
 	output headless.Output
 
 	inputFormat, appendFile, schemaFile string
+	images                              []string
 }
 
 func (o *execOptions) addFlags(f *pflag.FlagSet) {
@@ -55,6 +59,7 @@ func (o *execOptions) addFlags(f *pflag.FlagSet) {
 	f.BoolVar(&choice.Fork, "fork", false, "go on in a copy of the session")
 	f.BoolVar(&choice.NoSave, "no-save-session", false, "write no session")
 
+	listFlag(f, &o.images, "image", "picture `file` to attach to the prompt (repeatable)")
 	f.StringVar(&o.app.Appended, "append-system-prompt", "", "`text` to add to the system prompt")
 	f.StringVar(&o.appendFile, "append-system-prompt-file", "", "`file` to add to the system prompt")
 	f.StringVar(&o.app.Script, "script", "", "JSON `file` of replies to play instead of calling a model")
@@ -102,6 +107,8 @@ func (o *execOptions) check() error {
 		return errors.New("--fork needs a session to copy; add --resume ID or --continue")
 	case o.app.Contract.Retries < 0 || o.app.Contract.Retries > maxVerifyRetries:
 		return fmt.Errorf("--verify-retries takes a number from 0 to %d", maxVerifyRetries)
+	case len(o.images) > maxImages:
+		return fmt.Errorf("a prompt takes at most %d images", maxImages)
 	}
 	return nil
 }

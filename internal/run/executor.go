@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/guard/policy"
 	"github.com/belay/belay/internal/llm"
 	"github.com/belay/belay/internal/state/session"
 	"github.com/belay/belay/internal/tool"
@@ -92,7 +93,7 @@ func (r *run) prepare(call *llm.Call, stop llm.Stop) (*tool.Call, error) {
 
 // permit is the one door: nothing else asks the policy.
 func (r *run) permit(call *tool.Call) error {
-	if d := r.Policy.Decide(call.Action); !d.Allow {
+	if d := r.Policy.Decide(call.Action); d.Verdict != policy.Allow {
 		return fmt.Errorf("%s was refused: %s; %s", call.Tool, d.Reason, d.Remedy)
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/llm"
 	"github.com/belay/belay/internal/state/session"
 )
 
@@ -16,8 +17,8 @@ const MaxQueued = 64
 type Inbox struct {
 	mu        sync.Mutex
 	changed   *sync.Cond
-	followUps []string
-	steering  []string
+	followUps []session.Input
+	steering  []session.Input
 	problems  []event.Failure
 	closed    bool
 }
@@ -30,18 +31,22 @@ func NewInbox() *Inbox {
 }
 
 // Prompt returns a closed inbox that holds one message.
-func Prompt(text string) *Inbox {
+func Prompt(text string, images ...llm.Image) *Inbox {
 	b := NewInbox()
-	b.FollowUp(text)
+	b.FollowUp(text, images...)
 	b.Close()
 	return b
 }
 
 // FollowUp queues a message for when the model is next idle.
-func (b *Inbox) FollowUp(text string) { enqueue(b, &b.followUps, text) }
+func (b *Inbox) FollowUp(text string, images ...llm.Image) {
+	enqueue(b, &b.followUps, session.Input{Source: event.SourceCaller, Text: text, Images: images})
+}
 
 // Steer queues a message for the model's next turn, even in the middle of its work.
-func (b *Inbox) Steer(text string) { enqueue(b, &b.steering, text) }
+func (b *Inbox) Steer(text string) {
+	enqueue(b, &b.steering, session.Input{Source: event.SourceSteer, Text: text})
+}
 
 // Report has the run emit a non-fatal error about the input.
 func (b *Inbox) Report(problem event.Failure) { enqueue(b, &b.problems, problem) }
@@ -100,15 +105,13 @@ func (b *Inbox) await(ctx context.Context) bool {
 func (r *run) nextInput(ctx context.Context) (*session.Input, error) {
 	for r.inbox.await(ctx) {
 		r.reportProblems()
-		// Before the first turn there is no work to steer, so the prompt goes first.
-		if r.turns > 0 {
-			if text := dequeue(r.inbox, &r.inbox.steering, 1); len(text) > 0 {
-				return &session.Input{Source: event.SourceSteer, Text: text[0]}, nil
-			}
+		queues := []*[]session.Input{&r.inbox.steering, &r.inbox.followUps}
+		if r.turns == 0 {
+			slices.Reverse(queues) // there is no work to steer yet, so the prompt goes first
 		}
-		for _, queue := range []*[]string{&r.inbox.followUps, &r.inbox.steering} {
-			if text := dequeue(r.inbox, queue, 1); len(text) > 0 {
-				return &session.Input{Source: event.SourceCaller, Text: text[0]}, nil
+		for _, queue := range queues {
+			if next := dequeue(r.inbox, queue, 1); len(next) > 0 {
+				return &next[0], nil
 			}
 		}
 	}
@@ -117,8 +120,8 @@ func (r *run) nextInput(ctx context.Context) (*session.Input, error) {
 
 func (r *run) takeSteering() error {
 	r.reportProblems()
-	for _, text := range dequeue(r.inbox, &r.inbox.steering, MaxQueued) {
-		if err := r.tell(session.Input{Source: event.SourceSteer, Text: text}); err != nil {
+	for _, in := range dequeue(r.inbox, &r.inbox.steering, MaxQueued) {
+		if err := r.tell(in); err != nil {
 			return err
 		}
 	}

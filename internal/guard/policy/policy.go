@@ -15,19 +15,14 @@ type Policy struct {
 	Mode Mode
 }
 
-// Decision is a policy's answer. A refusal has a reason and a remedy.
-type Decision struct {
-	Allow          bool
-	Reason, Remedy string
-}
-
 // Decide judges an action.
 func (p *Policy) Decide(a Action) Decision {
 	if p.Mode == Plan && !a.ReadOnly() {
 		return Decision{
+			Verdict: Deny, Source: SourceMode, Rule: "plan",
 			Reason: "plan mode is read-only",
 			Remedy: "explore with read_file, list_dir, glob and grep, then answer with your plan",
 		}
 	}
-	return Decision{Allow: true}
+	return Decision{Verdict: Allow}
 }

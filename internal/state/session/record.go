@@ -56,6 +56,15 @@ type Prefix struct {
 type Input struct {
 	Source event.Source `json:"source"`
 	Text   string       `json:"text"`
+	Images []llm.Image  `json:"images,omitempty"`
+}
+
+func (in Input) message() *llm.Message {
+	m := llm.UserText(in.Text)
+	for _, image := range in.Images {
+		m.Parts = append(m.Parts, llm.Part{Kind: llm.KindImage, Image: &image})
+	}
+	return m
 }
 
 // FromCaller reports whether the words are the caller's own, rather than Belay's.

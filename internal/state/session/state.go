@@ -56,7 +56,7 @@ func (s *State) apply(r Record) {
 		s.Prefix = *r.Prefix
 		s.rebase(s.Messages)
 	case r.Input != nil:
-		s.add(llm.UserText(r.Input.Text))
+		s.add(r.Input.message())
 		if r.Input.FromCaller() {
 			s.Instructions = append(s.Instructions, r.Input.Text)
 		}

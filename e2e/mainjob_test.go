@@ -1,0 +1,132 @@
+package e2e
+
+import (
+	"bytes"
+	"image"
+	"image/png"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/belay/belay/internal/llm"
+	"github.com/belay/belay/internal/llm/llmtest"
+)
+
+// failingProject writes a Go module whose test fails until Add's "a - b" becomes "a + b".
+func (b *box) failingProject() {
+	b.write("go.mod", "module sum\n\ngo 1.21\n")
+	b.write("sum.go", "package sum\n\nfunc Add(a, b int) int { return a - b }\n")
+	b.write("sum_test.go", "package sum\n\nimport \"testing\"\n\nfunc TestAdd(t *testing.T) {\n\tif Add(2, 3) != 5 {\n\t\tt.Fatal(\"wrong sum\")\n\t}\n}\n")
+	b.env = append(b.env, "GOCACHE="+goCache, "GOTOOLCHAIN=local", "GOPROXY=off")
+}
+
+func TestTheMainJob(t *testing.T) {
+	eachWire(t, func(b *box) {
+		b.failingProject()
+		b.mock.Append(
+			calls(call("grep", "pattern", "func Add"), call("read_file", "path", "sum.go")),
+			calls(call("edit_file", "path", "sum.go", "old_string", "a - b", "new_string", "a * b")),
+			llmtest.Step{Text: "All tests pass."},
+			calls(call("edit_file", "path", "sum.go", "old_string", "a * b", "new_string", "a + b")),
+			done, done,
+		)
+		r := b.exec("--verify", "go test ./...", "--verify-retries", "1", "fix the failing test").
+			want("receipt.outcome", "verified_success", "exitCode", "0", "turns", "5", "result", "Done.").
+			wantAll("check", "passed", "false", "true").
+			wantAll("user", "source", "caller", "verify")
+		b.contains(r.all("user", "text")[1], "wrong sum")
+
+		b.write("AGENTS.md", "A rule that came later must not break the cache.")
+		b.exec("--continue", "thanks").wantAll("system", "resumed", "true")
+		if breaks := b.mock.PrefixBreaks(); len(breaks) > 0 {
+			b.Errorf("prefix breaks: %q", breaks)
+		}
+		first := b.mock.Requests()[0]
+		if patches := strings.Contains(strings.Join(first.Tools, " "), "apply_patch"); first.Size > 8000 || patches != (b.provider == "openai") {
+			b.Errorf("the first request has %d bytes and the tools %v", first.Size, first.Tools)
+		}
+	})
+}
+
+func TestASessionMovesBetweenModels(t *testing.T) {
+	b := newBox(t)
+	for _, provider := range []string{"anthropic", "google", "openai", "openai-compatible", "anthropic"} {
+		b.provider = provider
+		b.mock.Append(calls(llmtest.Call{ID: "call_1", Name: "list_dir", Input: `{"path":"."}`}), llmtest.Step{Text: "\n"})
+		b.exec("--session-id", "s", "look").want("exitCode", "0")
+	}
+	if n := len(b.lastRequest().Messages); n < 14 {
+		t.Errorf("the last model saw only %d messages", n)
+	}
+}
+
+func TestApplyPatchIsCoveredByTheRulesForEditFile(t *testing.T) {
+	patch := calls(call("apply_patch", "input", "*** Begin Patch\n*** Add File: new.txt\n+hello\n*** End Patch"))
+	b := newBox(t, patch, done, patch, done)
+	b.provider = "openai"
+	b.exec("--deny-tool", "edit_file", "go").wantAll("tool_result", "isError", "true")
+	b.exec("--permission-mode", "strict", "--allow-tool", "edit_file", "go").wantAll("tool_result", "isError", "false")
+	b.contains(b.read("new.txt"), "hello")
+}
+
+func TestImagesReachTheModelAndSurviveAResume(t *testing.T) {
+	eachWire(t, func(b *box) {
+		var picture bytes.Buffer
+		b.must(png.Encode(&picture, image.NewGray(image.Rect(0, 0, 8, 8))))
+		b.write("shot.png", picture.String())
+		b.mock.Append(calls(call("read_file", "path", "shot.png")), done, done)
+		b.exec("--image", "shot.png", "compare")
+		b.exec("--continue", "again")
+		images := 0
+		for _, m := range b.lastRequest().Messages {
+			images += m.Images
+		}
+		if images != 2 {
+			b.Errorf("the model saw %d images", images)
+		}
+	})
+}
+
+func TestEditsToOneFileInOneTurnAllLand(t *testing.T) {
+	b := newBox(t)
+	b.write("f.txt", "a0\na1\na2\na3\na4\na5\n")
+	b.must(os.Symlink("f.txt", b.repo+"/link.txt"))
+	var edits []llmtest.Call
+	for i, path := range []string{"f.txt", "f.txt", "link.txt", "f.txt", "f.txt", "f.txt"} {
+		edits = append(edits, call("edit_file", "path", path, "old_string", "a"+strconv.Itoa(i), "new_string", "b"+strconv.Itoa(i)))
+	}
+	b.mock.Append(calls(edits...), done)
+	b.exec("edit")
+	b.contains(b.read("f.txt"), "b0\nb1\nb2\nb3\nb4\nb5\n")
+}
+
+func TestAPersonsEditBetweenRunsIsNotOverwritten(t *testing.T) {
+	b := newBox(t, calls(call("read_file", "path", "f")), done, calls(call("write_file", "path", "f", "content", "stale")), done)
+	b.write("f", "one")
+	b.exec("read")
+	b.write("f", "the person's")
+	b.exec("-c", "write").wantAll("tool_result", "isError", "true")
+	b.contains(b.read("f"), "the person's")
+}
+
+func TestUsageIncludesCachedTokensAndCostAdmitsIgnorance(t *testing.T) {
+	step := llmtest.Step{Text: "ok", Usage: llm.Usage{Input: 100, CacheRead: 2000, CacheWrite: 30, Output: 4}}
+	b := newBox(t, step, step)
+	b.exec("--model", "claude-sonnet-4-5", "hi").want(
+		"usage", `{"cacheReadTokens":2000,"cacheWriteTokens":30,"inputTokens":2130,"outputTokens":4,"totalTokens":2134}`,
+		"cost.amount", "0.0010725", "cost.known", "true")
+	b.exec("--model", "claude-unheard-of", "hi").want("cost.amount", "0", "cost.known", "false")
+}
+
+func TestInstructionsAndAdditionsJoinThePrompt(t *testing.T) {
+	b := newBox(t, calls(bash("env")), done, done)
+	b.write("CLAUDE.md", "Use tabs.")
+	b.write("extra.md", "\ufeffSign nothing.\r\n")
+	r := b.exec("--append-system-prompt", "Be brief.", "--append-system-prompt-file", "extra.md", "hi")
+	if strings.Contains(r.all("tool_result", "output")[0], "dummy-key") {
+		t.Error("a command saw a provider's key")
+	}
+	b.exec("-c", "more")
+	b.contains(b.lastRequest().System, "Use tabs.", "Be brief.\n\nSign nothing.")
+}

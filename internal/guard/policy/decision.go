@@ -1,0 +1,43 @@
+package policy
+
+// Verdict is the answer to "may this happen?".
+type Verdict string
+
+// With nobody to ask, Ask is a refusal.
+const (
+	Allow Verdict = "allow"
+	Ask   Verdict = "ask"
+	Deny  Verdict = "deny"
+)
+
+// Source says which part of a policy decided.
+type Source string
+
+// The parts of a policy.
+const (
+	SourceHardDeny    Source = "hard_deny"
+	SourceMode        Source = "mode"        // plan mode
+	SourceProtect     Source = "protect"     // --protect
+	SourceContainment Source = "containment" // the workspace and its roots
+	SourceCeiling     Source = "ceiling"
+	SourceGrant       Source = "grant"
+	SourceProfile     Source = "profile"
+	SourceConfirm     Source = "confirm" // --confirm
+)
+
+// Decision is a policy's answer.
+type Decision struct {
+	Verdict Verdict
+	Source  Source
+	Rule    string // the rule that decided, as a person would write it where they can
+	// Reason names the part of the action that is not allowed, and Remedy tells the person what would
+	// allow it. Neither is a sentence: they start in lower case and have no full stop.
+	Reason, Remedy string
+	// Actionable says that a flag or the ceiling could allow the action.
+	Actionable bool
+	// Scopes are the rules that, as grants, would allow this action and its like next time. An action
+	// that needs a person every time has none.
+	Scopes []string
+	// Widening is what the sandbox must give a command that is allowed, or approved.
+	Widening Widening
+}

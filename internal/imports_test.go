@@ -1,0 +1,42 @@
+package internal_test
+
+import (
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// groups lists the folders of internal, from the bottom up.
+var groups = []string{"sys", "llm", "event", "state", "guard", "define", "tool", "run", "work", "tools", "app", "daemon", "front", "cli"}
+
+func TestImportsPointDown(t *testing.T) {
+	rank := func(path string) int {
+		group, _, _ := strings.Cut(path, "/")
+		return slices.Index(groups, group)
+	}
+	err := filepath.WalkDir(".", func(path string, _ fs.DirEntry, err error) error {
+		if path = filepath.ToSlash(path); err != nil || !strings.HasSuffix(path, ".go") || !strings.Contains(path, "/") {
+			return err
+		}
+		if rank(path) < 0 {
+			t.Errorf("%s is in no known group", path)
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.ImportsOnly)
+		if err != nil {
+			return err
+		}
+		for _, spec := range file.Imports {
+			if _, imported, ours := strings.Cut(strings.Trim(spec.Path.Value, `"`), "/belay/internal/"); ours && rank(imported) > rank(path) {
+				t.Errorf("%s imports %s, which is above it", path, imported)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}

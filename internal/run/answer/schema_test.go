@@ -1,0 +1,38 @@
+package answer
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestSchemasThatCouldNeverWorkAreRefusedAtOnce(t *testing.T) {
+	for schema, want := range map[string]string{
+		`{"properties":{"a":{"type":"int"}}}`:                                   `"int" is not a JSON type`,
+		`{"$defs":{"a":{"$ref":"#/$defs/b"},"b":{"not":{"$ref":"#/$defs/a"}}}}`: "leads back to itself",
+		`{"$ref":"https://example.invalid/schema.json"}`:                        "remote",
+		`{"$schema":"http://json-schema.org/draft-04/schema#"}`:                 "use draft 2020-12 or draft 7",
+		`{"pattern":"("}`: "pattern",
+	} {
+		if _, err := resolve([]byte(schema)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %s", schema, err, want)
+		}
+	}
+}
+
+func TestARecursiveSchemaJudgesBareAndFencedAnswers(t *testing.T) {
+	resolved, err := resolve([]byte(`{"type":"object","properties":{"type":{"type":"string"},"next":{"$ref":"#"}}}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for answer, want := range map[string]string{
+		` {"next": {}} `:               `{"next":{}}`,
+		"```json\n{}\n```":             `{}`,
+		"{\"type\": \"``` and ```\"}":  "{\"type\":\"``` and ```\"}",
+		`{"next": {"next": "string"}}`: "",
+		"````":                         "",
+	} {
+		if got, _ := (&Schema{resolved: resolved}).Parse(answer); string(got) != want {
+			t.Errorf("%q: got %s", answer, got)
+		}
+	}
+}

@@ -1,0 +1,53 @@
+package userfile
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestDecodeReadsWhatEditorsSave(t *testing.T) {
+	for name, data := range map[string]string{
+		"UTF-8":            "aü\n",
+		"BOM and CRLF":     "\ufeffaü\r\n",
+		"CR":               "aü\r",
+		"Windows-1252":     "a\xfc\r\n",
+		"UTF-16LE":         "\xff\xfea\x00\xfc\x00\n\x00",
+		"UTF-16BE":         "\xfe\xff\x00a\x00\xfc\x00\n",
+		"UTF-16LE, no BOM": "a\x00\xfc\x00\n\x00",
+	} {
+		if got := Decode([]byte(data)); got != "aü\n" {
+			t.Errorf("%s: got %q", name, got)
+		}
+	}
+}
+
+func TestJSONErrorsNameTheLine(t *testing.T) {
+	var v struct{ N int }
+	if err := UnmarshalJSON("f", "{/* [[ */ \"N\": 1,} // end", &v); err != nil || v.N != 1 {
+		t.Errorf("got %v, %v", v, err)
+	}
+	for src, want := range map[string]string{
+		"{\n\"N\" 1}":                "f: line 2",
+		"// c\n{\n\"N\": \"one\"}":   "f: line 3",
+		`{"M": 1}`:                   `unknown field "M"`,
+		strings.Repeat("[", 1000000): "more than 100 levels",
+	} {
+		if err := UnmarshalJSON("f", src, &v); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.20q: got %v, want %s", src, err, want)
+		}
+	}
+}
+
+func TestReadRefusesLargeFilesAndFolders(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "f")
+	if err := os.WriteFile(path, make([]byte, 2049), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for path, want := range map[string]string{path: "limit of 2 KiB", filepath.Dir(path): "not a regular file"} {
+		if _, err := Read(path, 2048); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
