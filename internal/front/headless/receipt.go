@@ -13,9 +13,10 @@ func (p *progress) receipt(r *event.Result) {
 		p.line("  %s %s", p.dim(fmt.Sprintf("%-9s", label)), fmt.Sprintf(format, args...))
 	}
 	p.line("\nReceipt: %s", p.outcome(r.Receipt.Outcome))
-	if r.Receipt.Contract == event.NotRequired {
+	switch r.Receipt.Contract {
+	case event.NotRequired:
 		row("checks", "none; pass --verify CMD to have the result proven")
-	} else if r.Receipt.Contract == event.Unknown {
+	case event.Unknown:
 		row("checks", "not finished")
 	}
 	for _, c := range r.Receipt.Checks {

@@ -41,12 +41,13 @@ func NewPlan(s *session.State, window int) *Plan {
 		if s.Messages[i].Role != llm.RoleAssistant {
 			continue
 		}
-		if p.tail == nil && Tokens(s.Messages[i:i+1]) <= budget {
+		switch {
+		case p.tail == nil && Tokens(s.Messages[i:i+1]) <= budget:
 			p.old, p.tail = s.Messages[:i], p.clip(s.Messages[i:], budget)
-		} else if used <= min(budget, Tokens(s.Messages)/4) {
+		case used <= min(budget, Tokens(s.Messages)/4):
 			p.old, p.tail = s.Messages[:i], s.Messages[i:]
-		} else {
-			break
+		default:
+			return p
 		}
 	}
 	return p

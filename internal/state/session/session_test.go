@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -64,7 +65,7 @@ func TestAJournalCutAtAnyByteKeepsEveryWholeRecord(t *testing.T) {
 	st := Store{t.TempDir()}
 	open(t, st, Choice{ID: "s"}, say("one"), say("twö")).Close()
 	whole, _ := os.ReadFile(st.path("s"))
-	for cut := range len(whole) {
+	for cut := range whole {
 		write(t, st.path("s"), whole[:cut])
 		// A record that lacks only its newline is whole.
 		kept := max(bytes.Count(whole[:cut+1], []byte("\n"))-1, 0)
@@ -76,7 +77,7 @@ func TestAJournalCutAtAnyByteKeepsEveryWholeRecord(t *testing.T) {
 		}
 		s.Close()
 		s = open(t, st, Choice{ID: "s"})
-		if want := append([]string{"one", "twö"}[:kept:kept], "after"); !reflect.DeepEqual(s.Instructions, want) || s.Warnings != nil {
+		if want := slices.Concat([]string{"one", "twö"}[:kept], []string{"after"}); !reflect.DeepEqual(s.Instructions, want) || s.Warnings != nil {
 			t.Fatalf("cut at %d: got %q and %v, want %q", cut, s.Instructions, s.Warnings, want)
 		}
 		s.Close()
