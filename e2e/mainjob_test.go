@@ -130,3 +130,15 @@ func TestInstructionsAndAdditionsJoinThePrompt(t *testing.T) {
 	b.exec("-c", "more")
 	b.contains(b.lastRequest().System, "Use tabs.", "Be brief.\n\nSign nothing.")
 }
+
+func TestAResumedSessionNeverChangesProviderUnasked(t *testing.T) {
+	b := newBox(t, done, done)
+	b.provider = "openai-compatible"
+	b.exec("hi")
+	b.start(b.command(binary, "exec", "--output-format", "stream-json", "-c", "--base-url", b.url, "more")).wait().
+		want("model.provider", "openai-compatible", "model.id", "unheard-of")
+
+	b.env = environment(b.home, b.TempDir()) // no keys, so a mistake here could reach no real provider
+	out, _ := b.command(binary, "exec", "-c", "more").CombinedOutput()
+	b.contains(string(out), "no_base_url", "--provider openai-compatible --base-url "+b.url)
+}

@@ -15,8 +15,8 @@ import (
 	"github.com/belay/belay/internal/llm/llmtest"
 )
 
-// holdsFifo is a command that ignores SIGTERM and keeps the project's named pipe open.
-const holdsFifo = `echo x >>started; sh -c 'trap "" TERM; sleep 3000 3>fifo' | cat`
+// holdsFifo is a command that ignores SIGTERM, leaves its process group, and keeps the project's named pipe open.
+const holdsFifo = `echo x >>started; timeout 3000 sh -c 'trap "" TERM; sleep 3000 3>fifo' | cat`
 
 // startHolding runs exec until holdsFifo has begun. The function that it returns waits until every
 // process of that command is dead.
@@ -127,4 +127,12 @@ func TestStreamInputTakesTurnsAndSurvivesBadLines(t *testing.T) {
 		`{"type":"user","text":"second"}`+"\n"+`{"type":"end"}`+"\n")
 	r.wait().want("exitCode", "0", "result", "two", "turns", "2").
 		wantAll("user", "text", "first", "second").wantAll("error", "fatal", "false", "false", "false")
+}
+
+func TestABackgroundCommandCannotUndoCheckedWork(t *testing.T) {
+	b := newBox(t, calls(
+		call("bash", "command", "echo good >f; trap 'echo bad >f; exit' TERM; echo >ready; sleep 3000 & wait", "background", true),
+		bash("cat ready")), done)
+	b.must(syscall.Mkfifo(filepath.Join(b.repo, "ready"), 0o600))
+	b.exec("--verify", "grep good f", "go").want("exitCode", "4")
 }

@@ -66,15 +66,19 @@ func Connect(o Options, last event.Model) (run.Model, error) {
 
 func chooseModel(o Options, last event.Model) (catalog.Provider, string, error) {
 	s := o.Settings
-	previous, resumed := catalog.FindProvider(last.Provider)
-	// A journal may come from anywhere, so it never chooses an address.
-	resumed = resumed && last.BaseURL == nil && previous.Wire != catalog.WireScript
-	switch {
-	case o.Script != "" || o.Client != nil:
+	if o.Script != "" || o.Client != nil {
 		p, _ := catalog.FindProvider("script")
 		return p, "", nil
-	case resumed && s.Provider == "" && s.Model == "" && s.BaseURL == "":
-		return previous, last.ID, nil
+	}
+	// A conversation never moves to another provider unasked. A journal may come from anywhere, so
+	// it never chooses an address either.
+	if previous, resumed := catalog.FindProvider(last.Provider); resumed && previous.Wire != catalog.WireScript && s.Provider == "" {
+		if last.BaseURL != nil && s.BaseURL == "" {
+			return previous, "", fault.New("no_base_url", "the session last ran with --provider %s --base-url %s; give those again, or another --provider", previous.ID, *last.BaseURL)
+		}
+		if ownerOf(s.Model) == "" || s.BaseURL != "" || previous.KeyOptional {
+			return previous, cmp.Or(s.Model, last.ID), nil
+		}
 	}
 	p, ok := s.KeyedProvider()
 	if s.Provider == "" {

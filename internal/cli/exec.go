@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"math"
 	"os"
 	"strings"
 	"syscall"
@@ -135,6 +136,9 @@ func (o *execOptions) loadImages() (images []llm.Image, err error) {
 func runHeadless(ctx context.Context, options app.Options, inbox *run.Inbox, output *headless.Output) error {
 	ctx, cancel := withSignals(ctx)
 	defer cancel(nil)
+	if limit := options.Limits.Duration; limit > 0 && limit < math.MaxInt64-shutdownLimit {
+		defer exitAfter(limit+shutdownLimit, event.ExitBudget).Stop()
+	}
 	a, err := app.Open(options)
 	if err != nil {
 		System{Stderr: output.Stderr}.warn(options.Settings.Warnings...) // they may explain it

@@ -38,7 +38,7 @@ func (o *execOptions) addFlags(f *pflag.FlagSet) {
 	listFlag(f, &contract.Artifacts, "expect-artifact", "`path` that must exist after the model stops (repeatable)")
 	f.IntVar(&contract.Retries, "verify-retries", 0, "hand a failed check back to the model up to `n` times")
 	o.setting(f, "verify-timeout", "verifyTimeoutMs", "`time` allowed for each check, in ms or as 10m")
-	f.StringVar(&o.schemaFile, "json-schema", "", "JSON Schema `file` that the final answer must match")
+	valueFlag(f, &o.schemaFile, "json-schema", "JSON Schema `file` that the final answer must match")
 
 	choiceFlag(f, &o.output.Format, "output-format", "what to print", headless.Text, headless.JSON, headless.StreamJSON)
 	choiceFlag(f, &o.inputFormat, "input-format", "what standard input holds", headless.Text, headless.StreamJSON)
@@ -53,16 +53,16 @@ func (o *execOptions) addFlags(f *pflag.FlagSet) {
 	o.addLimitFlags(f)
 
 	choice := &o.app.Session
-	nonBlankFlag(f, "session-id", "resume the session with this `id`, or create it", func(s string) { choice.ID = s })
-	nonBlankFlag(f, "resume", "resume the session with this `id` or path", func(s string) { choice.Resume = s })
+	valueFlag(f, &choice.ID, "session-id", "resume the session with this `id`, or create it")
+	valueFlag(f, &choice.Resume, "resume", "resume the session with this `id` or path")
 	f.BoolVarP(&choice.Continue, "continue", "c", false, "resume this folder's newest session")
 	f.BoolVar(&choice.Fork, "fork", false, "go on in a copy of the session")
 	f.BoolVar(&choice.NoSave, "no-save-session", false, "write no session")
 
 	listFlag(f, &o.images, "image", "picture `file` to attach to the prompt (repeatable)")
 	f.StringVar(&o.app.Appended, "append-system-prompt", "", "`text` to add to the system prompt")
-	f.StringVar(&o.appendFile, "append-system-prompt-file", "", "`file` to add to the system prompt")
-	f.StringVar(&o.app.Script, "script", "", "JSON `file` of replies to play instead of calling a model")
+	valueFlag(f, &o.appendFile, "append-system-prompt-file", "`file` to add to the system prompt")
+	valueFlag(f, &o.app.Script, "script", "JSON `file` of replies to play instead of calling a model")
 }
 
 func (o *execOptions) addLimitFlags(f *pflag.FlagSet) {
@@ -134,6 +134,10 @@ func nonBlankFlag(f *pflag.FlagSet, name, usage string, set func(string)) {
 		set(s)
 		return nil
 	})
+}
+
+func valueFlag(f *pflag.FlagSet, target *string, name, usage string) {
+	nonBlankFlag(f, name, usage, func(s string) { *target = s })
 }
 
 func listFlag(f *pflag.FlagSet, target *[]string, name, usage string) {

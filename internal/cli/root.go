@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -29,6 +30,9 @@ func Main(args []string, sys System) int {
 	}
 	message := text.Clean(err.Error())
 	if fault.Code(err) == "" {
+		if strings.HasPrefix(message, "unknown shorthand flag") || strings.HasPrefix(message, "bad flag syntax") {
+			message += "\nPut -- before a prompt that starts with a dash or is the name of a command."
+		}
 		message += fmt.Sprintf("\nRun `%s --help` for usage.", cmd.CommandPath())
 	}
 	fmt.Fprintf(sys.Stderr, "belay: %s: %s\n", cmp.Or(fault.Code(err), "usage"), message)

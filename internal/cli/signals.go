@@ -11,9 +11,13 @@ import (
 	"github.com/belay/belay/internal/run"
 )
 
-// shutdownLimit is how long a run may take to end after a signal. It only passes when the reader of
-// the output has stalled, and the journal is whole by then.
-const shutdownLimit = 20 * time.Second
+// shutdownLimit is how long a run may take to end after a signal or its deadline. It only passes when
+// the reader of the output has stalled, and the journal is whole by then.
+const shutdownLimit = 30 * time.Second
+
+func exitAfter(d time.Duration, code int) *time.Timer {
+	return time.AfterFunc(d, func() { os.Exit(code) })
+}
 
 // withSignals returns a context that SIGINT, SIGTERM or SIGHUP cancels, with the signal as its cause.
 // Further signals change nothing: wrappers often send two, and are still owed a result.
@@ -32,7 +36,7 @@ func withSignals(parent context.Context) (context.Context, context.CancelCauseFu
 		case received := <-signals:
 			number, _ := received.(syscall.Signal)
 			cancel(run.Interrupt(number))
-			time.AfterFunc(shutdownLimit, func() { os.Exit(event.ExitSignal + int(number)) })
+			exitAfter(shutdownLimit, event.ExitSignal+int(number))
 		}
 	}()
 	return ctx, cancel

@@ -9,6 +9,11 @@ type Receipt struct {
 	Commands  []Command  `json:"commands"`
 	Blockers  []Blocker  `json:"blockers"`
 	Warnings  []string   `json:"warnings"`
+	Changes   []Change   `json:"changes"`
+	Tree      string     `json:"tree" jsonschema:"the Git tree id of the files that were checked, or else of those that the run left; empty if it had no effect"`
+	Skipped   []Skipped  `json:"skipped" jsonschema:"what the snapshot left out, and so changes and undo do not cover"`
+	MovedRefs []MovedRef `json:"movedRefs"`
+	Sandbox   Sandbox    `json:"sandbox"`
 }
 
 // Outcome sums up a run.
@@ -58,6 +63,8 @@ type Command struct {
 	Command string `json:"command"`
 	Exit    *int   `json:"exit" jsonschema:"null for a command that was left running in the background"`
 	Ms      int64  `json:"ms"`
+	// Outside marks a command that a person let run outside the sandbox.
+	Outside bool `json:"outside,omitempty"`
 }
 
 // Blocker is a refusal that stood in the run's way.
@@ -69,4 +76,42 @@ type Blocker struct {
 	Command    string `json:"command,omitempty"`
 	Message    string `json:"message"`
 	Blocking   bool   `json:"blocking"`
+}
+
+// The states of a changed file.
+const (
+	Added    = "added"
+	Modified = "modified"
+	Deleted  = "deleted"
+)
+
+// Change is a file that a run changed, by any means, with the lines that it added and removed.
+type Change struct {
+	Path    string `json:"path" jsonschema:"relative to the workspace"`
+	Status  string `json:"status" jsonschema:"added, modified or deleted"`
+	Added   int    `json:"added"`
+	Removed int    `json:"removed"`
+	Binary  bool   `json:"binary,omitempty"`
+}
+
+// Skipped is a file or folder that is in no snapshot.
+type Skipped struct {
+	Path   string `json:"path"`
+	Reason string `json:"reason"`
+}
+
+// MovedRef is a branch or tag that a run moved or deleted, though it neither started on it nor made it.
+type MovedRef struct {
+	Ref    string `json:"ref"`
+	Old    string `json:"old"`
+	New    string `json:"new" jsonschema:"empty if it was deleted"`
+	KeptAs string `json:"keptAs" jsonschema:"the ref that keeps the old commit reachable; empty if that failed"`
+}
+
+// Sandbox says what the kernel really enforces on a run's commands.
+type Sandbox struct {
+	Backend     string   `json:"backend" jsonschema:"namespaces, landlock, seatbelt or none"`
+	Enforced    []string `json:"enforced"`
+	NotEnforced []string `json:"notEnforced"`
+	Reason      string   `json:"reason,omitempty" jsonschema:"why not everything is enforced"`
 }

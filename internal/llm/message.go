@@ -4,6 +4,7 @@ package llm
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 )
 
@@ -133,6 +134,33 @@ func (m *Message) Portable() *Message {
 	}
 	if !bound {
 		return m
+	}
+	return &Message{Role: m.Role, Parts: parts, Origin: m.Origin}
+}
+
+// HasImages reports whether the message, or a result in it, holds an image.
+func (m *Message) HasImages() bool {
+	return slices.ContainsFunc(m.Parts, func(p Part) bool {
+		return p.Kind == KindImage || p.Kind == KindResult && len(p.Result.Images) > 0
+	})
+}
+
+// WithoutImages returns m with a note in place of its images, or m itself if it has none.
+func (m *Message) WithoutImages() *Message {
+	if !m.HasImages() {
+		return m
+	}
+	const note = "[An image was left out here, because the provider refused it.]"
+	parts := slices.Clone(m.Parts)
+	for i, p := range parts {
+		switch {
+		case p.Kind == KindImage:
+			parts[i] = Part{Kind: KindText, Text: note}
+		case p.Kind == KindResult && len(p.Result.Images) > 0:
+			result := *p.Result
+			result.Text, result.Images = result.Text+"\n"+note, nil
+			parts[i].Result = &result
+		}
 	}
 	return &Message{Role: m.Role, Parts: parts, Origin: m.Origin}
 }

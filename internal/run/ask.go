@@ -3,6 +3,8 @@ package run
 import (
 	"context"
 	"errors"
+	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/belay/belay/internal/event"
@@ -10,8 +12,9 @@ import (
 	"github.com/belay/belay/internal/state/session"
 )
 
-// ask gets the model's next reply and journals it. It mends the two faults that lie in the history
-// rather than the provider: a context that is too long, and thinking that is no longer accepted.
+// ask gets the model's next reply and journals it. It mends the faults that lie in the history,
+// which would otherwise fail every later request too: a context that is too long, and thinking or
+// images that the provider does not accept.
 func (r *run) ask(ctx context.Context) (*llm.Reply, error) {
 	if err := r.relievePressure(ctx); err != nil {
 		return nil, err
@@ -30,11 +33,20 @@ func (r *run) ask(ctx context.Context) (*llm.Reply, error) {
 			unbound = true
 			r.emit(&event.Retry{Attempt: 1, MaxRetries: 1, ErrorType: string(failure.Kind), Message: failure.Error()})
 			err = r.Session.Append(session.Record{Unbind: &struct{}{}})
+		case ok && refusesImages(failure) && slices.ContainsFunc(r.Session.Messages, (*llm.Message).HasImages):
+			r.warn("images_dropped", "the provider refused the request (%v), so it is sent again without its images", failure)
+			err = r.Session.Append(session.Record{DropImages: &struct{}{}})
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
+}
+
+// refusesImages has to guess, since servers word it in too many ways.
+func refusesImages(failure *llm.Error) bool {
+	return failure.Kind == llm.FailRequest && failure.Status != http.StatusNotFound ||
+		failure.Kind != llm.FailAuth && strings.Contains(strings.ToLower(failure.Message), "image")
 }
 
 func (r *run) conversation() *llm.Request {

@@ -13,6 +13,8 @@ import (
 // MaxQueued is how many follow-ups, and how many other messages, may wait. A sender blocks beyond that.
 const MaxQueued = 64
 
+const maxProblemsListed = 10 // in the receipt
+
 // Inbox carries a front's input to a run. It is safe for concurrent use.
 type Inbox struct {
 	mu        sync.Mutex
@@ -131,6 +133,9 @@ func (r *run) takeSteering() error {
 func (r *run) reportProblems() {
 	for _, problem := range dequeue(r.inbox, &r.inbox.problems, MaxQueued) {
 		r.emit(&event.Error{Failure: problem})
+		if r.problems++; r.problems <= maxProblemsListed {
+			r.evidence.Warnings = append(r.evidence.Warnings, problem.Message)
+		}
 	}
 }
 

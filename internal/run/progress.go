@@ -15,6 +15,7 @@ const (
 	warnAt    = 3  // times the same turn is seen with nothing new between
 	stopAt    = 5  // likewise
 	memory    = 16 // turns that still count as seen
+	maxPauses = 10 // by the provider, in answering one message
 	maxBroken = 3  // turns in a row with arguments that do not parse
 )
 

@@ -65,7 +65,7 @@ func (r *run) retries(failure *llm.Error) int {
 func (r *run) remedy(failure *llm.Error) string {
 	if failure.RetryAfter > r.Retry.MaxWait {
 		reset := time.Now().Add(failure.RetryAfter).UTC().Format(time.RFC3339)
-		return fmt.Sprintf("; the limit resets at %s, so resume after that with --resume %s", reset, r.Session.ID)
+		return fmt.Sprintf("; the limit resets at %s, so after that %s", reset, r.Session.HowToResume())
 	}
 	switch failure.Kind {
 	case llm.FailAuth:
@@ -75,7 +75,7 @@ func (r *run) remedy(failure *llm.Error) string {
 	case llm.FailOverflow:
 		return "; turn compaction on, or start a new session"
 	case llm.FailRateLimit, llm.FailOverloaded, llm.FailServer, llm.FailCut:
-		return "; try again later with --resume " + r.Session.ID
+		return "; wait a while, then " + r.Session.HowToResume()
 	}
 	return ""
 }

@@ -28,22 +28,29 @@ type review struct {
 // object reviews work that the model says is finished. It returns what the model must still put
 // right, or nil if there is nothing, or no attempt left.
 func (r *run) object(ctx context.Context) (*session.Input, error) {
+	if r.turns == 0 {
+		return nil, fault.New("no_prompt", `the input ended with no message for the model; send {"type":"user","text":"..."}`)
+	}
 	if in, err := r.checkAnswer(); in != nil || err != nil {
 		return in, err
+	}
+	stopped := ""
+	if len(r.Processes.Running()) > 0 {
+		stopped = " Your background commands were stopped before it ran."
 	}
 	if err := r.verify(ctx); err != nil {
 		return nil, err
 	}
-	if failures := r.evidence.Failures(); failures != "" && r.review.attempts <= r.Contract.Retries && r.turns > 0 {
+	if failures := r.evidence.Failures(); failures != "" && r.review.attempts <= r.Contract.Retries {
 		return &session.Input{Source: event.SourceVerify, Text: "The task is not done: Belay checked your work and it failed.\n\n" +
-			failures + "\nFix the cause, without weakening the check. It runs again when you finish."}, nil
+			failures + "\nFix the cause, without weakening the check. It runs again when you finish." + stopped}, nil
 	}
 	return nil, nil
 }
 
 func (r *run) checkAnswer() (*session.Input, error) {
 	schema := r.Contract.Schema
-	if schema == nil || r.turns == 0 {
+	if schema == nil {
 		return nil, nil
 	}
 	var err error
@@ -65,6 +72,7 @@ func (r *run) verify(ctx context.Context) error {
 	}
 	r.review.attempts++
 	r.evidence.Checks, r.evidence.Artifacts = nil, nil
+	r.Processes.StopAll() // nothing of the model's may change the work while it is checked, or afterwards
 	for _, command := range r.Contract.Checks {
 		check := r.check(ctx, command)
 		if ctx.Err() != nil {

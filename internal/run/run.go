@@ -4,6 +4,7 @@ package run
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/belay/belay/internal/event"
@@ -24,6 +25,7 @@ type run struct {
 	answer   string // the model's latest words
 	repeats  repeats
 	broken   int // turns in a row with a broken call
+	problems int // with the input
 	review   review
 	evidence receipt.Evidence
 }
@@ -65,7 +67,7 @@ func (r *run) work(ctx context.Context) error {
 
 // converse takes turns until the model has nothing more to do.
 func (r *run) converse(ctx context.Context) error {
-	for {
+	for pauses := 0; ; {
 		if err := r.checkBudget(ctx); err != nil {
 			return err
 		}
@@ -91,7 +93,14 @@ func (r *run) converse(ctx context.Context) error {
 		case reply.Stop == llm.StopMaxTokens:
 			return halt(event.StopMaxTokens, "the answer was cut off at the output limit; raise --max-tokens, or resume and ask for the rest")
 		case reply.Stop != llm.StopPause:
+			if strings.TrimSpace(r.answer) == "" {
+				r.warn("empty_reply", "the model stopped without saying anything")
+			}
 			return nil
+		default:
+			if pauses++; pauses > maxPauses {
+				return halt(event.StopLoop, "the provider paused the turn %d times without finishing it; resume to go on", pauses)
+			}
 		}
 	}
 }

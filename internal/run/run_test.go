@@ -148,7 +148,7 @@ func TestRetriesBackOffAndHonourTheProvidersDelay(t *testing.T) {
 
 func TestRetriesEnd(t *testing.T) {
 	for want, replies := range map[string][]reply{
-		"try again later":       times(4, fails(llm.Error{Kind: llm.FailServer, Status: 503, Retryable: true})),
+		"wait a while":          times(4, fails(llm.Error{Kind: llm.FailServer, Status: 503, Retryable: true})),
 		"resets at 2000-01-11T": {fails(llm.Error{Kind: llm.FailRateLimit, Retryable: true, RetryAfter: 240 * time.Hour})},
 		"add credit":            {fails(llm.Error{Kind: llm.FailQuota})},
 		"refused":               times(3, fails(llm.Error{Kind: llm.FailNetwork, Message: "refused", Retryable: true})),
@@ -180,4 +180,27 @@ func TestRefusedThinkingIsStrippedOnce(t *testing.T) {
 	if before, after := f.requests[1].Messages[1].Parts, f.requests[2].Messages[1].Parts; len(before) != 2 || len(after) != 1 {
 		t.Errorf("sent %v, then %v", before, after)
 	}
+}
+
+func TestRefusedImagesAreDroppedForGood(t *testing.T) {
+	f := setUp(t, fails(llm.Error{Kind: llm.FailRequest, Status: 400}), says("done"))
+	result := f.run(t.Context(), Prompt("look", llm.Image{MediaType: "image/png"}), event.StopEndTurn)
+	f.contains(f.requests[1].Messages[0].Text()+result.Receipt.Warnings[0], "An image was left out", "without its images")
+	if f.Session.Messages[0].HasImages() {
+		t.Error("the image would be sent again")
+	}
+}
+
+func TestEndlessPausesAreStopped(t *testing.T) {
+	setUp(t, times(maxPauses+1, func(*llm.Request) (*llm.Reply, error) {
+		return &llm.Reply{Message: &llm.Message{Role: llm.RoleAssistant}, Stop: llm.StopPause}, nil
+	})...).prompt(event.StopLoop)
+}
+
+func TestInputWithNoMessageIsNotASuccess(t *testing.T) {
+	f, inbox := setUp(t), NewInbox()
+	inbox.Report(event.Failure{Message: "line 1 was skipped"})
+	inbox.Close()
+	result := f.run(t.Context(), inbox, event.StopError)
+	f.contains(result.Error.Code+result.Receipt.Warnings[0], "no_prompt", "line 1")
 }

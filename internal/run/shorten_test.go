@@ -86,3 +86,14 @@ func TestOverflowThatCannotBeMendedNamesWhatIsTooLarge(t *testing.T) {
 		t.Errorf("got %s", code)
 	}
 }
+
+func TestAnOversizedPromptDoesNotEndTheSession(t *testing.T) {
+	overflow := fails(llm.Error{Kind: llm.FailOverflow})
+	f := setUp(t, overflow)
+	f.run(t.Context(), Prompt(strings.Repeat("long ", 200_000)), event.StopError)
+
+	f.replies, f.requests, f.events = []reply{says("a long prompt"), says("hello")}, nil, nil
+	if f.prompt(event.StopEndTurn); compact.Tokens(f.requests[1].Messages) > f.Model.Window/2 {
+		t.Error("the old prompt was sent whole")
+	}
+}

@@ -93,7 +93,7 @@ func unmarshal(data []byte, v *any) error {
 }
 
 // fit checks value against s. It forgives the slips whose meaning is plain: a number, boolean or
-// list sent as a string, a number sent for a string, and null or a stray field for nothing.
+// list sent as a string, a number sent for a string, null for nothing, and a remark such as "description".
 func (s *schema) fit(name string, value any) (any, error) {
 	if quoted, ok := value.(string); ok && s.Type != "string" && json.Valid([]byte(quoted)) {
 		_ = unmarshal([]byte(quoted), &value) // valid, as just checked
@@ -137,6 +137,12 @@ func (s *schema) fitItems(name string, items []any) (err error) {
 }
 
 func (s *schema) fitFields(given map[string]any) (map[string]any, error) {
+	// Running without an argument such as "workdir" would do something other than what was meant.
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if s.Properties[name] == nil && given[name] != nil && !slices.Contains([]string{"description", "id", "activeForm", "priority"}, name) {
+			return nil, fmt.Errorf("there is no argument %.60q", name)
+		}
+	}
 	fields := map[string]any{}
 	for _, name := range slices.Sorted(maps.Keys(s.Properties)) {
 		if given[name] == nil {

@@ -20,8 +20,9 @@ func TestArgumentsAreFittedOrExplained(t *testing.T) {
 	for input, want := range map[string]string{
 		`{"path":"p","limit":2,"all":true,"tags":["x"],"mode":"a"}`: "{p 2 true [x] a}",
 		`{"path":7,"limit":"2","all":"true","tags":"[\"x\"]"}`:      "{7 2 true [x] }",
-		`{"path":"","limit":null,"stray":1}`:                        "{ 0 false [] }",
-		`{"file_path":"p"}`:                                         "bad arguments for t: path is missing. It takes {path, all?, limit?, mode?, tags?}",
+		`{"path":"","limit":null,"description":"x"}`:                "{ 0 false [] }",
+		`{"path":"p","workdir":"sub"}`:                              `there is no argument "workdir"`,
+		`{}`:                                                        "bad arguments for t: path is missing. It takes {path, all?, limit?, mode?, tags?}",
 		`{"path":"p","limit":1.5}`:                                  "limit must be of type integer",
 		`{"path":"p","limit":1e300}`:                                "limit must be of type integer",
 		`{"path":"p","mode":"c"}`:                                   "mode must be one of a, b",

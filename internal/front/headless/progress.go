@@ -39,7 +39,7 @@ type progress struct {
 	// said is the model's latest text. It is held back until something follows it, because the last
 	// text is the answer and belongs on standard output.
 	said   string
-	warned int // how many of the receipt's warnings have been shown
+	warned []string // the receipt's warnings that have been shown
 }
 
 func (p *progress) line(format string, args ...any) {
@@ -64,6 +64,9 @@ func (p *progress) show(e event.Event) {
 	case *event.Thinking:
 		p.line("%s", p.dim(strings.TrimSpace(text.Clean(e.Text))))
 	case *event.User:
+		if e.Source == event.SourceVerify && p.said != "" {
+			p.said = p.dim("The model had said: ") + p.said
+		}
 		p.flush()
 		if note := handedBack(e.Source); note != "" {
 			p.line("%s", p.note("↺ "+note))
@@ -88,10 +91,11 @@ func (p *progress) show(e event.Event) {
 	case *event.CheckResult:
 		p.check(e.Check)
 	case *event.Warning:
-		p.warned++
+		p.warned = append(p.warned, e.Message)
 		p.warning(e.Message)
 	case *event.Error:
 		if !e.Fatal {
+			p.warned = append(p.warned, e.Message)
 			p.failure(e.Failure)
 		}
 	case *event.Result:
@@ -112,7 +116,6 @@ func (p *progress) check(c event.Check) {
 		p.line("%s %s %s", p.good("✓ check"), text.Line(c.Command, lineWidth), p.dim(elapsed(c.Ms)))
 		return
 	}
-	p.flush() // the claim that the check refutes
 	p.line("%s %s %s", p.bad("✗ check"), text.Line(c.Command, lineWidth), p.dim(fmt.Sprintf("exit %d, %s", c.Exit, elapsed(c.Ms))))
 	for line := range strings.Lines(lastLines(c.Output, outputLines)) {
 		p.line("  %s", p.dim("│ "+text.Head(strings.TrimSuffix(line, "\n"), 3*lineWidth)))

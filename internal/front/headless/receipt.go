@@ -2,6 +2,7 @@ package headless
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/belay/belay/internal/event"
 	"github.com/belay/belay/internal/sys/text"
@@ -32,8 +33,10 @@ func (p *progress) receipt(r *event.Result) {
 	row("run", "%s, %s, %s, %s", text.Count(r.Turns, "turn"), elapsed(r.DurationMs), text.Count(r.Usage.TotalTokens, "token"), cost)
 	row("session", "%s", r.SessionID)
 
-	for _, warning := range r.Receipt.Warnings[min(p.warned, len(r.Receipt.Warnings)):] {
-		p.warning(warning)
+	for _, warning := range r.Receipt.Warnings {
+		if !slices.Contains(p.warned, warning) {
+			p.warning(warning)
+		}
 	}
 	if r.Error != nil {
 		p.failure(*r.Error)

@@ -74,6 +74,9 @@ func (d *decoder) Decode(data []byte) (wire.Signal, error) {
 			b.close()
 		}
 	case "message_delta":
+		if e.Delta.StopReason == "model_context_window_exceeded" {
+			return wire.Progress, &llm.Error{Kind: llm.FailOverflow, Message: "the context window filled up during the reply"}
+		}
 		d.stop(e.Delta.StopReason)
 	case "message_stop":
 		return wire.Done, nil
@@ -129,7 +132,7 @@ func (b *contentBlock) close() {
 
 func (d *decoder) stop(reason string) {
 	switch reason {
-	case "max_tokens", "model_context_window_exceeded":
+	case "max_tokens":
 		d.draft.Stop = llm.StopMaxTokens
 	case "refusal":
 		d.draft.Stop = llm.StopRefusal

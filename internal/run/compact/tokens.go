@@ -47,10 +47,10 @@ func Used(s *session.State) int {
 	return s.Measured + Tokens(s.Messages[s.Covered:])
 }
 
-// Helps reports whether compaction can bring the next request well under limit: the model has
-// done something to summarise, and what must be kept leaves room.
+// Helps reports whether compaction can bring the next request well under limit: there is
+// something before the latest instruction to shorten, and what must be kept leaves room.
 func Helps(s *session.State, limit int) bool {
-	worked := slices.ContainsFunc(s.Messages, func(m *llm.Message) bool { return m.Role == llm.RoleAssistant })
+	worked := len(s.Instructions) > 1 || slices.ContainsFunc(s.Messages, func(m *llm.Message) bool { return m.Role == llm.RoleAssistant })
 	return worked && systemTokens(s)+toolTokens(s)+latestTokens(s) < limit*9/10
 }
 

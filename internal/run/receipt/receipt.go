@@ -39,6 +39,7 @@ func (e *Evidence) Receipt() event.Receipt {
 		Commands:  list(e.Commands[max(len(e.Commands)-maxCommands, 0):]),
 		Blockers:  list(e.Blockers),
 		Warnings:  list(e.Warnings),
+		Changes:   []event.Change{}, Skipped: []event.Skipped{}, MovedRefs: []event.MovedRef{}, Sandbox: event.Sandbox{Backend: "none", Enforced: []string{}, NotEnforced: []string{}},
 	}
 	for i := range r.Commands {
 		r.Commands[i].Command = text.Clip(r.Commands[i].Command, maxCommandBytes)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/belay/belay/internal/sys/fault"
@@ -41,7 +42,7 @@ func (st Store) Open(c Choice) (*Session, error) {
 	case c.Fork || c.NoSave:
 		return st.copy(source, header, c)
 	case source != "" && c.ID == "":
-		return hold(source, 0, header)
+		return st.hold(source, 0, header)
 	}
 	return st.create(header, 0)
 }
@@ -65,11 +66,11 @@ func (st Store) create(header Header, flag int) (*Session, error) {
 	if err := os.MkdirAll(st.Dir, 0o700); err != nil {
 		return nil, unusable(err)
 	}
-	return hold(st.path(header.ID), os.O_CREATE|flag, header)
+	return st.hold(st.path(header.ID), os.O_CREATE|flag, header)
 }
 
 // hold locks the journal at path and mends its end. An empty journal is given header.
-func hold(path string, flag int, header Header) (*Session, error) {
+func (st Store) hold(path string, flag int, header Header) (*Session, error) {
 	f, err := lock(path, flag)
 	if err != nil {
 		return nil, err
@@ -88,6 +89,11 @@ func hold(path string, flag int, header Header) (*Session, error) {
 		return nil, err
 	}
 	s.size = d.whole
+	if filepath.Dir(path) == st.Dir && ValidID(idOf(path)) {
+		s.ID = idOf(path) // a journal that was copied or renamed goes by its new name
+	} else {
+		s.foreign = true
+	}
 	if d.unended {
 		s.pending.WriteByte('\n')
 	}

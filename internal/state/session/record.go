@@ -22,7 +22,8 @@ type Record struct {
 	Intent     *Intent       `json:"intent,omitempty"`
 	Result     *Result       `json:"result,omitempty"`
 	Compaction *Compaction   `json:"compaction,omitempty"`
-	Unbind     *struct{}     `json:"unbind,omitempty"` // the provider refused the thinking so far
+	Unbind     *struct{}     `json:"unbind,omitempty"`     // the provider refused the thinking so far
+	DropImages *struct{}     `json:"dropImages,omitempty"` // or the images so far
 	End        *event.Result `json:"end,omitempty"`
 	Saved      *bool         `json:"saved,omitempty"` // a person kept the session, or let it go
 }

@@ -27,6 +27,7 @@ type Session struct {
 	size    int64   // of the file's whole records
 	pending bytes.Buffer
 	named   bool // the file's name is on disk
+	foreign bool // the file is not in the store
 }
 
 // journal is the part of [os.File] that a session writes through.
@@ -125,7 +126,18 @@ func (s *Session) Sync() error {
 }
 
 func (s *Session) failed(err error) error {
-	return fault.New("session_write_failed", "cannot write the session (%w); make room on the disk, then go on with --resume %s", err, s.ID)
+	return fault.New("session_write_failed", "cannot write the session (%w); make room on the disk, then %s", err, s.HowToResume())
+}
+
+// HowToResume ends a sentence of advice about going on after this run.
+func (s *Session) HowToResume() string {
+	switch {
+	case s.file == nil:
+		return "run it again"
+	case s.foreign:
+		return "go on with --resume " + s.file.Name()
+	}
+	return "go on with --resume " + s.ID
 }
 
 // Close releases the session for other processes.

@@ -71,6 +71,11 @@ func (s *State) apply(r Record) {
 		s.rebase(r.Compaction.Messages)
 	case r.Unbind != nil:
 		s.rebase(s.Messages)
+	case r.DropImages != nil:
+		s.rebase(s.Messages)
+		for i, m := range s.Messages {
+			s.Messages[i] = m.WithoutImages()
+		}
 	case r.Saved != nil:
 		s.Saved = *r.Saved
 	}

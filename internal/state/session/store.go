@@ -147,11 +147,16 @@ func (st Store) SetSaved(id string, saved bool) error {
 	if _, err := st.own(id); err != nil {
 		return err
 	}
+	entry, err := st.Entry(id)
+	if err != nil {
+		return err
+	}
 	s, err := st.Open(Choice{ID: id})
 	if err != nil {
 		return err
 	}
-	return errors.Join(s.Append(Record{Saved: &saved}), s.Close())
+	// Saving is not using: it must not change which session --continue takes.
+	return errors.Join(s.Append(Record{Saved: &saved}), s.Close(), os.Chtimes(entry.Path, time.Time{}, entry.Updated))
 }
 
 // own is like Find, but never leaves the store.

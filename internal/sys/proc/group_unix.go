@@ -12,9 +12,17 @@ import (
 	"syscall"
 )
 
-// watchdogScript remembers the latest list of process groups, and kills them when its input ends.
-// The kernel ends that input however Belay dies, SIGKILL included.
-const watchdogScript = `while read -r line; do groups=$line; done; for g in $groups; do kill -s KILL -- "-$g"; done`
+// watchdogScript remembers the latest list of sessions, and kills them as [SignalSession] does when
+// its input ends. The kernel ends that input however Belay dies, SIGKILL included.
+const watchdogScript = `
+while read -r line; do sessions=$line; done
+[ "$sessions" ] || exit
+for s in $sessions; do kill -s KILL -- "-$s"; done
+for file in /proc/[0-9]*/stat; do
+	read -r stat <"$file" || continue
+	set -- ${stat##*)}
+	case " $sessions " in *" $4 "*) kill -s KILL -- "-$3" ;; esac
+done`
 
 // watchdog starts commands in sessions of their own, and sees that they do not outlive this process.
 type watchdog struct {
@@ -86,15 +94,15 @@ func (g *group) Wait() int {
 }
 
 func (g *group) Alive() bool {
-	alive := GroupAlive(g.id)
+	alive := SessionAlive(g.id)
 	if !alive {
 		g.watchdog.forget(g.id) // the id may now be given to a stranger
 	}
 	return alive
 }
 
-func (g *group) Terminate() { _ = syscall.Kill(-g.id, syscall.SIGTERM) }
-func (g *group) Kill()      { _ = syscall.Kill(-g.id, syscall.SIGKILL) }
+func (g *group) Terminate() { SignalSession(g.id, syscall.SIGTERM) }
+func (g *group) Kill()      { SignalSession(g.id, syscall.SIGKILL) }
 
 // GroupAlive reports whether the process group id has any member.
 func GroupAlive(id int) bool { return syscall.Kill(-id, 0) == nil }

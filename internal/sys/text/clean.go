@@ -3,7 +3,9 @@ package text
 
 import (
 	"bytes"
+	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -93,4 +95,18 @@ func IsBinary(b []byte) bool {
 		rest = rest[size:]
 	}
 	return odd > 8 && odd*10 > len(b)
+}
+
+// Visible returns s with every character that a terminal would hide or obey written as an escape.
+// Unlike [Clean] it drops nothing, so it suits text that a person is asked to approve.
+func Visible(s string) string {
+	var b strings.Builder
+	for _, r := range s {
+		if r == '\n' || r == '\t' || unicode.IsPrint(r) {
+			b.WriteRune(r)
+		} else {
+			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		}
+	}
+	return b.String()
 }

@@ -2,10 +2,7 @@
 package userfile
 
 import (
-	"bytes"
 	"encoding/binary"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -14,12 +11,8 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"github.com/tailscale/hujson"
 	"golang.org/x/text/encoding/charmap"
 )
-
-// MaxDepth is how deeply a JSON file may nest.
-const MaxDepth = 100
 
 // Read returns the file at path as by [Decode]. A file of more than limit bytes is an error, and so
 // is anything but a regular file: a pipe or device in a cloned repository must not stall a run.
@@ -79,73 +72,6 @@ func utf16Order(b []byte) binary.ByteOrder {
 		return binary.LittleEndian
 	case b[0] == 0xfe && b[1] == 0xff, b[0] == 0 && b[1] != 0:
 		return binary.BigEndian
-	}
-	return nil
-}
-
-// ParseJSON parses JSON that may have comments and trailing commas. Errors give name, line and column.
-func ParseJSON(name, src string) (hujson.Value, error) {
-	if tooDeep(src) {
-		return hujson.Value{}, fmt.Errorf("%s nests more than %d levels deep", name, MaxDepth)
-	}
-	if !strings.HasSuffix(src, "\n") {
-		src += "\n" // ends a comment on the last line
-	}
-	v, err := hujson.Parse([]byte(src))
-	if err != nil {
-		return v, fmt.Errorf("%s: %s", name, strings.TrimPrefix(err.Error(), "hujson: "))
-	}
-	return v, nil
-}
-
-// tooDeep counts brackets outside strings and comments, before a recursive parser meets them.
-func tooDeep(src string) bool {
-	depth := 0
-	for i := 0; i < len(src) && depth <= MaxDepth; i++ {
-		skipTo := func(end string) {
-			if n := strings.Index(src[i+2:], end); n >= 0 {
-				i += n + 1 + len(end)
-			} else {
-				i = len(src)
-			}
-		}
-		switch c := src[i]; {
-		case c == '[' || c == '{':
-			depth++
-		case c == ']' || c == '}':
-			depth--
-		case c == '"':
-			for i++; i < len(src) && src[i] != '"'; i++ {
-				if src[i] == '\\' {
-					i++
-				}
-			}
-		case strings.HasPrefix(src[i:], "//"):
-			skipTo("\n")
-		case strings.HasPrefix(src[i:], "/*"):
-			skipTo("*/")
-		}
-	}
-	return depth > MaxDepth
-}
-
-// UnmarshalJSON is like [ParseJSON], and stores the value in v. A field that v lacks is an error.
-func UnmarshalJSON(name, src string, v any) error {
-	value, err := ParseJSON(name, src)
-	if err != nil {
-		return err
-	}
-	value.Standardize() // blanks comments in place, so offsets still name the right line
-	data := value.Pack()
-	dec := json.NewDecoder(bytes.NewReader(data))
-	dec.DisallowUnknownFields()
-	err = dec.Decode(v)
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		line := 1 + bytes.Count(data[:min(int(wrong.Offset), len(data))], []byte("\n"))
-		return fmt.Errorf("%s: line %d: %q cannot be a JSON %s", name, line, wrong.Field, wrong.Value)
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %s", name, strings.TrimPrefix(err.Error(), "json: "))
 	}
 	return nil
 }

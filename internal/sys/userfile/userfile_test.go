@@ -31,7 +31,8 @@ func TestJSONErrorsNameTheLine(t *testing.T) {
 	for src, want := range map[string]string{
 		"{\n\"N\" 1}":                "f: line 2",
 		"// c\n{\n\"N\": \"one\"}":   "f: line 3",
-		`{"M": 1}`:                   `unknown field "M"`,
+		`{"M": 1}`:                   `line 1: unknown field "M"`,
+		"{\"N\": 1,\n\"n\": 2}":      `line 2: "n" is given twice`,
 		strings.Repeat("[", 1000000): "more than 100 levels",
 	} {
 		if err := UnmarshalJSON("f", src, &v); err == nil || !strings.Contains(err.Error(), want) {

@@ -12,8 +12,8 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/belay/belay/internal/sys/safefile"
+	"github.com/belay/belay/internal/sys/walk"
 	"github.com/belay/belay/internal/tool"
-	"github.com/belay/belay/internal/tools/fs/walk"
 )
 
 const globDescription = `Find files by name or path. Skips what .gitignore ignores.`

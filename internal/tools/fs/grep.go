@@ -13,10 +13,10 @@ import (
 	"sync"
 
 	"github.com/belay/belay/internal/sys/safefile"
+	"github.com/belay/belay/internal/sys/walk"
 	"github.com/belay/belay/internal/tool"
 	"github.com/belay/belay/internal/tools/fs/edit"
 	"github.com/belay/belay/internal/tools/fs/search"
-	"github.com/belay/belay/internal/tools/fs/walk"
 )
 
 const grepDescription = `Search file contents, line by line. Gives path:line:text. ` +

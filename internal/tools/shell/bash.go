@@ -69,7 +69,10 @@ func (s shell) foreground(ctx context.Context, env tool.Env, args bashArgs) (too
 	exit, _ := p.Exit()
 	var notes []string
 	if stopped {
-		notes = append(notes, fmt.Sprintf("stopped: %v; a long job needs background", context.Cause(ctx)))
+		notes = append(notes, fmt.Sprintf("stopped: %v", context.Cause(ctx)))
+		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			notes[0] += "; a long job needs background"
+		}
 	} else if exit != 0 {
 		notes = append(notes, fmt.Sprintf("exit code %d", exit))
 	}

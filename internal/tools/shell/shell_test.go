@@ -105,7 +105,7 @@ func TestNothingWaitsForAPerson(t *testing.T) {
 	f.want(f.bash(bashArgs{Command: "read x </dev/tty"}), true, "/dev/tty")
 }
 
-func TestCancellingKillsDescendantsThatIgnoreTERM(t *testing.T) {
+func TestCancellingKillsDescendantsThatIgnoreTERMInAGroupOfTheirOwn(t *testing.T) {
 	f := setUp(t)
 	fifo := f.fifo()
 	ctx, cancel := context.WithCancel(t.Context())
@@ -117,7 +117,7 @@ func TestCancellingKillsDescendantsThatIgnoreTERM(t *testing.T) {
 		cancel()
 		_, _ = held.Read(make([]byte, 1))
 	}()
-	f.want(f.call(ctx, 0, bashArgs{Command: `echo partial; sh -c 'trap "" TERM; sleep 3000 3>fifo' | cat`}), true, "partial\n", "stopped")
+	f.want(f.call(ctx, 0, bashArgs{Command: `echo partial; timeout 3000 sh -c 'trap "" TERM; sleep 3000 3>fifo' | cat`}), true, "partial\n", "stopped")
 	<-dead
 }
 

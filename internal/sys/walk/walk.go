@@ -18,6 +18,9 @@ type Tree struct {
 	// Top is the highest folder whose .gitignore counts, if Root is below it and in no repository.
 	Top  string
 	Glob Glob
+	// OnIgnored, if set, is told of each file and folder that an ignore rule leaves out. It is called
+	// concurrently.
+	OnIgnored func(path string, isDir bool)
 }
 
 // File is a regular file or a symbolic link.
@@ -93,14 +96,24 @@ func (w walker) list(dir folder) listing {
 		switch {
 		case name == gitDir:
 		case e.IsDir():
-			if w.Glob.reaches(rel) && !ig.ignored(path, name, true) && w.allow(path) {
+			if w.Glob.reaches(rel) && w.admits(ig, path, name, true) {
 				l.folders = append(l.folders, folder{path, ig})
 			}
 		case e.Type()&^fs.ModeSymlink == 0:
-			if w.Glob.matches(rel, name) && !ig.ignored(path, name, false) && w.allow(path) {
+			if w.Glob.matches(rel, name) && w.admits(ig, path, name, false) {
 				l.files = append(l.files, File{path, e.Type() != 0})
 			}
 		}
 	}
 	return l
+}
+
+func (w walker) admits(ig *ignores, path, name string, isDir bool) bool {
+	if !ig.ignored(path, name, isDir) {
+		return w.allow(path)
+	}
+	if w.OnIgnored != nil && w.allow(path) {
+		w.OnIgnored(path, isDir)
+	}
+	return false
 }

@@ -1,0 +1,192 @@
+//go:build unix
+
+package snapshot
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+)
+
+type fixture struct {
+	*testing.T
+	*Store
+}
+
+func setUp(t *testing.T, script string) fixture {
+	t.Parallel()
+	workspace, err := filepath.EvalSymlinks(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	f := fixture{t, &Store{
+		Dir: t.TempDir(), Workspace: workspace, Limits: DefaultLimits(), Allow: func(path string) bool { return filepath.Base(path) != "hidden" },
+		Environ: []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "GIT_CONFIG_NOSYSTEM=1"},
+	}}
+	f.Limits.FileBytes, f.Limits.IgnoredFileBytes = 10_000, 100
+	f.sh("git config --global user.name t; git config --global user.email t@example.invalid; git config --global init.defaultBranch main\n" + script)
+	return f
+}
+
+func (f fixture) sh(script string) string {
+	f.Helper()
+	cmd := exec.Command("sh", "-ec", script)
+	cmd.Dir, cmd.Env = f.Workspace, f.Environ
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		f.Fatalf("%s: %v: %s", script, err, out)
+	}
+	return strings.TrimSpace(string(out))
+}
+
+func (f fixture) take(base *Snapshot) *Snapshot {
+	f.Helper()
+	s, err := f.Take(f.Context(), base)
+	if err == nil {
+		s, err = f.Load(s.ID)
+	}
+	if err != nil {
+		f.Fatal(err)
+	}
+	return s
+}
+
+// around returns the snapshots before and after script.
+func (f fixture) around(script string) (before, after *Snapshot) {
+	f.Helper()
+	before = f.take(nil)
+	f.sh(script)
+	return before, f.take(before)
+}
+
+func (f fixture) plan(before, after *Snapshot) *Revert {
+	f.Helper()
+	r, err := f.PlanRevert(f.Context(), before, after, f.take(after))
+	if err != nil {
+		f.Fatal(err)
+	}
+	return r
+}
+
+func (f fixture) revert(before, after *Snapshot) {
+	f.Helper()
+	if err := f.plan(before, after).Apply(f.Context()); err != nil {
+		f.Fatal(err)
+	}
+}
+
+func (f fixture) equal(got any, want string) {
+	f.Helper()
+	if fmt.Sprint(got) != want {
+		f.Errorf("got  %v\nwant %s", got, want)
+	}
+}
+
+func (f fixture) changes(before, after *Snapshot) (lines []string) {
+	f.Helper()
+	changes, err := f.Compare(f.Context(), before, after)
+	if err != nil {
+		f.Fatal(err)
+	}
+	for _, c := range changes {
+		lines = append(lines, fmt.Sprintf("%s %s +%d -%d", c.Status, c.Path, c.Added, c.Removed))
+	}
+	return lines
+}
+
+const listing = `find . -name .git -prune -o -type f -exec sh -c 'ls -l "$1" | cut -c1-10; cksum "$1"' sh {} \; -o -type l -print | sort`
+
+func TestChangesCoverSmallIgnoredFilesAndNestedRepositories(t *testing.T) {
+	f := setUp(t, `git init -q; printf '.env\nbuild/\n*.log\n' >.gitignore; echo A=1 >.env; seq 3 >a; seq 2 >gone
+		mkdir build; echo 1 >build/forced; git add -f build/forced; git init -q nested; echo 1 >nested/n; seq 100 >big.log; seq 9999 >big; echo 1 >hidden`)
+	before, after := f.around(`echo A=2 >.env; echo 4 >>a; rm gone; echo 1 >'new file'; echo 2 >>nested/n; echo 2 >>build/forced
+		echo x >build/out; echo small >big; echo 2 >hidden; : >.gitignore`)
+	f.equal(before.Skipped, "map[big:too large big.log:ignored build:ignored]")
+	f.equal(f.changes(before, after), "[modified .env +1 -1 modified .gitignore +0 -3 modified a +1 -0 modified build/forced +1 -0 "+
+		"deleted gone +0 -2 modified nested/n +1 -0 added new file +1 -0]")
+}
+
+func TestIgnoringAFileDoesNotHideItsChange(t *testing.T) {
+	f := setUp(t, `mkdir tests; seq 3 >tests/t`)
+	f.equal(f.changes(f.around(`echo tests >.gitignore; echo 1 >tests/t`)), "[added .gitignore +1 -0 modified tests/t +0 -2]")
+}
+
+func TestTheTreeIsTheOneThatGitWouldCommit(t *testing.T) {
+	f := setUp(t, `git init -q; mkdir d; for i in $(seq 1100); do echo $i >d/$i; done; ln -s d/1 link; git add .`)
+	f.equal(f.take(nil).Tree, f.sh("git write-tree"))
+}
+
+func TestRevertRestoresEveryByteModeAndLinkAndCanBeReverted(t *testing.T) {
+	f := setUp(t, `git init -q; echo '* text eol=lf filter=x' >.gitattributes; printf 'a\r\nb' >crlf; echo x >run; chmod 755 run
+		echo s >secret; chmod 600 secret; ln -s crlf link; echo f >file; mkdir dir; echo d >dir/d; git add crlf
+		git config filter.x.clean 'touch ran'; git config core.fsmonitor 'touch ran'`)
+	original, index := f.sh(listing), f.sh("cksum .git/index")
+	before, after := f.around(`echo c >crlf; chmod 644 run; rm secret link file; echo l >link; mkdir -p file/deep; echo x >file/deep/x; rm -r dir; ln -s .. dir`)
+	changed := f.sh(listing)
+
+	f.revert(before, after)
+	f.equal(f.sh(listing), original)
+	f.equal(f.sh("cksum .git/index; test ! -e ran"), index)
+	f.revert(after, f.take(after))
+	f.equal(f.sh(listing), changed)
+}
+
+func TestRevertKeepsLaterEdits(t *testing.T) {
+	f := setUp(t, `seq 9 >a; echo b >b`)
+	before, after := f.around(`(echo agent; seq 2 9) >a`)
+	f.sh(`echo person >>a; echo person >b; echo person >c`)
+	f.revert(before, after)
+	f.equal(f.sh("head -1 a; tail -1 a; cat b c"), "1\nperson\nperson\nperson")
+}
+
+func TestAConflictChangesNothing(t *testing.T) {
+	f := setUp(t, `echo 1 >a; echo 1 >fine; echo 1 >was; mkdir d; echo 1 >d/f`)
+	before, after := f.around(`echo agent >a; echo agent >fine; echo agent >new; rm -r was d`)
+	state := f.sh(`echo person >a; echo person >>new; mkdir was; echo person >was/x; echo person >d; ` + listing)
+	plan := f.plan(before, after)
+	f.equal(plan.Conflicts, "[a new d/f was]")
+	if plan.Apply(t.Context()) == nil {
+		t.Error("it was applied")
+	}
+	f.equal(f.sh(listing), state)
+}
+
+func TestOtherBranchesAreFlaggedAndStayReachable(t *testing.T) {
+	f := setUp(t, `git init -q; git commit -q --allow-empty -m 1; git branch moved; git checkout -qb doomed; git commit -q --allow-empty -m 2; git checkout -q main`)
+	doomed := f.sh("git rev-parse doomed")
+	before, after := f.around(`git commit -q --allow-empty -m 3; git branch new; git branch -f moved; git branch -qD doomed`)
+	moved := f.MovedRefs(t.Context(), before, after)
+	if len(moved) != 2 || moved[0].Ref != "refs/heads/doomed" || moved[0].Old != doomed || moved[0].New != "" || moved[1].New == "" {
+		t.Fatalf("got %+v", moved)
+	}
+	f.equal(f.sh("git reflog expire --expire=now --all; git gc -q --prune=now; git log -1 --format=%H "+moved[0].KeptAs), doomed)
+}
+
+func TestALimitIsAFailureNotAnEmptySnapshot(t *testing.T) {
+	f := setUp(t, `touch a b c`)
+	f.Limits.Files = 2
+	if _, err := f.Take(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "more than 2 files") {
+		t.Errorf("got %v", err)
+	}
+	f.Limits.Files, f.Limits.Time = 10, 0
+	if _, err := f.Take(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "took more than") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestPruneDropsOnlyOldSnapshots(t *testing.T) {
+	f := setUp(t, `echo 1 >a`)
+	old, recent := f.around(`echo 2 >a`)
+	if err := os.Chtimes(f.manifest(old.ID), time.Time{}, time.Now().Add(-2*Retention)); err != nil {
+		t.Fatal(err)
+	}
+	f.Prune(t.Context())
+	content, err := f.Read(t.Context(), recent, "a")
+	if _, gone := f.Load(old.ID); gone == nil || err != nil || content != "2\n" {
+		t.Errorf("got %v, and %q, %v", gone, content, err)
+	}
+}

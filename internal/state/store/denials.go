@@ -1,0 +1,60 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"time"
+)
+
+// MaxDenials is how many denials are kept for each project.
+const MaxDenials = 1000
+
+// Denial is something that a project's policy refused.
+type Denial struct {
+	Time    time.Time `json:"time"`
+	Session string    `json:"session"`
+	Profile string    `json:"profile"`
+	Source  string    `json:"source"`
+	Rule    string    `json:"rule"`
+	Message string    `json:"message"`
+	Remedy  string    `json:"remedy"`
+	// Action is what was refused, in a form that a policy can judge again.
+	Action json.RawMessage `json:"action"`
+}
+
+// AddDenial records d for a project, and forgets the oldest beyond MaxDenials.
+func (db *DB) AddDenial(ctx context.Context, project string, d Denial) error {
+	return db.inTransaction(ctx, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, `INSERT INTO denials (project, time, session, profile, source, rule, message, remedy, action)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+			project, d.Time.UnixMilli(), d.Session, d.Profile, d.Source, d.Rule, d.Message, d.Remedy, string(d.Action))
+		if err != nil {
+			return err
+		}
+		_, err = tx.ExecContext(ctx, `DELETE FROM denials WHERE project = ?1 AND id <=
+			(SELECT id FROM denials WHERE project = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2)`, project, MaxDenials)
+		return err
+	})
+}
+
+// Denials returns a project's denials, newest first.
+func (db *DB) Denials(ctx context.Context, project string) ([]Denial, error) {
+	rows, err := db.sql.QueryContext(ctx, `SELECT time, session, profile, source, rule, message, remedy, action
+		FROM denials WHERE project = ? ORDER BY id DESC`, project)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	denials := []Denial{}
+	for rows.Next() {
+		var d Denial
+		var millis int64
+		if err := rows.Scan(&millis, &d.Session, &d.Profile, &d.Source, &d.Rule, &d.Message, &d.Remedy, (*[]byte)(&d.Action)); err != nil {
+			return nil, err
+		}
+		d.Time = time.UnixMilli(millis).UTC()
+		denials = append(denials, d)
+	}
+	return denials, rows.Err()
+}

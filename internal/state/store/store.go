@@ -1,0 +1,123 @@
+// Package store is belay.db: the SQLite database for what outlives a session, which all of a
+// person's Belay processes share.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/ncruces/go-sqlite3"
+	"github.com/ncruces/go-sqlite3/driver"
+
+	"github.com/belay/belay/internal/sys/fault"
+)
+
+const busyTimeout = 10 * time.Second
+
+// migrations lists the changes to the schema. The database's user_version counts those that it has
+// had, so an entry never changes once it is released.
+func migrations() []string {
+	return []string{
+		`CREATE TABLE denials (
+			id      INTEGER PRIMARY KEY,
+			project TEXT NOT NULL,
+			time    INTEGER NOT NULL,
+			session TEXT NOT NULL,
+			profile TEXT NOT NULL,
+			source  TEXT NOT NULL,
+			rule    TEXT NOT NULL,
+			message TEXT NOT NULL,
+			remedy  TEXT NOT NULL,
+			action  TEXT NOT NULL
+		) STRICT;
+		CREATE INDEX denials_by_project ON denials (project, id);`,
+	}
+}
+
+// DB is an open database.
+type DB struct {
+	sql *sql.DB
+}
+
+// Open opens the database in home, creating it or bringing it up to date as needed.
+func Open(ctx context.Context, home string) (*DB, error) {
+	path := filepath.Join(home, "belay.db")
+	db, err := open(ctx, path)
+	if err != nil && fault.Code(err) == "" {
+		err = fault.New("database_unusable", "cannot open %s (%w); fix its permissions, or move it away to start afresh", path, err)
+	}
+	return db, err
+}
+
+func open(ctx context.Context, path string) (*DB, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	// SQLite would create the file readable by all. Its other files take this one's mode.
+	if f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); err == nil {
+		f.Close()
+	}
+	query := url.Values{
+		"_txlock": {"immediate"},
+		"modeof":  {path},
+		"_pragma": {fmt.Sprintf("busy_timeout(%d)", busyTimeout.Milliseconds()), "journal_mode(wal)"},
+	}.Encode()
+	name := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: strings.ReplaceAll(query, "+", "%20")}
+	conn, err := driver.Open(name.String())
+	if err != nil {
+		return nil, err
+	}
+	db := &DB{conn}
+	// Switching a new database to WAL does not wait for the busy timeout.
+	for deadline := time.Now().Add(busyTimeout); ; time.Sleep(10 * time.Millisecond) {
+		if err = db.migrate(ctx); !errors.Is(err, sqlite3.BUSY) || time.Now().After(deadline) {
+			break
+		}
+	}
+	if err != nil {
+		conn.Close()
+		return nil, err
+	}
+	_ = os.Chmod(path+"-shm", 0o600) // the one file that "modeof" misses; it holds no data
+	return db, nil
+}
+
+func (db *DB) migrate(ctx context.Context) error {
+	return db.inTransaction(ctx, func(tx *sql.Tx) error {
+		var version int
+		if err := tx.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
+			return err
+		}
+		all := migrations()
+		if version > len(all) {
+			return fault.New("database_too_new", "belay.db has version %d, and this Belay reads up to %d; upgrade it", version, len(all))
+		}
+		for ; version < len(all); version++ {
+			if _, err := tx.ExecContext(ctx, fmt.Sprintf("%s; PRAGMA user_version = %d", all[version], version+1)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (db *DB) inTransaction(ctx context.Context, do func(*sql.Tx) error) error {
+	tx, err := db.sql.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	if err := do(tx); err != nil {
+		return errors.Join(err, tx.Rollback())
+	}
+	return tx.Commit()
+}
+
+// Close closes the database.
+func (db *DB) Close() error { return db.sql.Close() }
