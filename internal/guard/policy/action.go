@@ -1,4 +1,5 @@
-// Package policy decides what a tool call may do. It is pure: it reads no file and asks nobody.
+// Package policy decides what a tool call may do. It is pure: it asks nobody, and sees the disk only
+// through the two functions of its [Spec].
 package policy
 
 // Action is what a tool call is about to do. Paths are absolute, with symbolic links resolved.
@@ -8,6 +9,8 @@ type Action struct {
 	Reads   []string // files, or folders that are listed or searched
 	Writes  []string // files that are created, changed or removed
 	Command string   // a shell script
+	Host    string   // the HOST[:PORT] that the tool itself connects to
+	MCP     string   // SERVER/TOOL, for a tool of an MCP server
 }
 
 // Risk is a tool's own account of how much harm it can do.
@@ -15,8 +18,9 @@ type Risk int
 
 // The zero Risk is Gated, so a tool that does not say is not trusted.
 const (
-	Gated Risk = iota // may change something outside the session
-	Safe              // changes nothing outside the session
+	Gated     Risk = iota // may change something outside the session
+	Safe                  // changes nothing outside the session
+	Dangerous             // needs a person every time
 )
 
 // ReadOnly reports whether the action can run beside others, and be forgotten in a crash.

@@ -20,6 +20,7 @@ const (
 	SourceProtect     Source = "protect"     // --protect
 	SourceContainment Source = "containment" // the workspace and its roots
 	SourceCeiling     Source = "ceiling"
+	SourceRequest     Source = "request" // what a program narrowed the policy to
 	SourceGrant       Source = "grant"
 	SourceProfile     Source = "profile"
 	SourceConfirm     Source = "confirm" // --confirm

@@ -1,5 +1,18 @@
 package policy
 
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/guard/shellparse"
+)
+
 // Mode is the value of --permission-mode.
 type Mode string
 
@@ -10,19 +23,166 @@ const (
 	Strict Mode = "strict"
 )
 
-// Policy is the limits of a run.
-type Policy struct {
-	Mode Mode
+// Ceiling is a person's standing rules for one project.
+type Ceiling struct {
+	// Allow adds to what a profile allows, Exceptions also lifts what it denies by name, and Deny
+	// wins over both.
+	Allow, Deny, Exceptions []Rule
+	// ReadRoots and WriteRoots are folders that count as inside. They may start with ~ or {workspace}.
+	ReadRoots, WriteRoots []string
+	AllowHosts            []string
+	// Denylist allows the commands that a profile would refuse only for not being on its list.
+	Denylist bool
+	// MaxProfile is the highest profile that a program may pick. The default is [GeneralWorker].
+	MaxProfile Profile
 }
 
-// Decide judges an action.
-func (p *Policy) Decide(a Action) Decision {
-	if p.Mode == Plan && !a.ReadOnly() {
-		return Decision{
-			Verdict: Deny, Source: SourceMode, Rule: "plan",
-			Reason: "plan mode is read-only",
-			Remedy: "explore with read_file, list_dir, glob and grep, then answer with your plan",
+// Spec is all that a policy is made of.
+type Spec struct {
+	Profile Profile // the default is [Developer]
+	Mode    Mode
+	// Confirm asks before every write and command, whatever the rules and grants say.
+	Confirm bool
+
+	// These folders are absolute and resolved. Commands start in Dir, which defaults to Workspace.
+	// The workspace may lie inside BelayHome.
+	Workspace, Dir, UserHome, BelayHome string
+	// Controls lists further files and folders that control Belay or Git, and so cannot be written.
+	Controls []string
+	// Readable lists the folders inside BelayHome that may be read.
+	Readable []string
+
+	Ceiling Ceiling
+	// Protect lists globs, relative to the workspace, of files that cannot be written.
+	Protect []string
+	// AllowHosts lists HOST[:PORT] patterns to allow besides the ceiling's.
+	AllowHosts []string
+	// Sandbox says what the kernel really enforces.
+	Sandbox struct{ Files, Network bool }
+
+	// Resolve follows the links in an absolute path, which need not exist and may hold "..".
+	Resolve func(path string) string
+	// ReadDir is [os.ReadDir], for expanding globs and telling folders from files.
+	ReadDir func(dir string) ([]fs.DirEntry, error)
+}
+
+// Policy is the limits of a run. It never changes, and is safe for concurrent use.
+type Policy struct {
+	Mode Mode
+
+	spec   Spec
+	places *places
+	shell  shellparse.Env
+	hosts  []string
+
+	// Narrowing only ever adds to these three, and every entry must agree to an action.
+	profiles []Profile
+	only     [][]Rule
+	deny     []denial
+
+	readRoots, writeRoots     []string
+	allow, exceptions, grants []Rule
+}
+
+// denial is a deny rule, and whose it is.
+type denial struct {
+	Rule
+	source Source
+}
+
+// New returns the policy that spec describes, or says what is wrong with it.
+func New(spec Spec) (*Policy, error) { return newOn(runtime.GOOS, spec) }
+
+func newOn(goos string, spec Spec) (*Policy, error) {
+	spec.Profile, spec.Dir = cmp.Or(spec.Profile, Developer), cmp.Or(spec.Dir, spec.Workspace)
+	spec.Ceiling.MaxProfile = cmp.Or(spec.Ceiling.MaxProfile, GeneralWorker)
+	if err := spec.check(); err != nil {
+		return nil, err
+	}
+	places, err := newPlaces(goos, &spec)
+	if err != nil {
+		return nil, err
+	}
+	p := &Policy{
+		Mode: cmp.Or(spec.Mode, Auto), spec: spec, places: places, profiles: []Profile{spec.Profile},
+		hosts:      slices.Concat(spec.Ceiling.AllowHosts, spec.AllowHosts),
+		allow:      places.bind(spec.Ceiling.Allow),
+		exceptions: places.bind(spec.Ceiling.Exceptions),
+		deny:       places.bindDenials(spec.Ceiling.Deny, SourceCeiling),
+		shell:      shellparse.Env{Dir: filepath.ToSlash(spec.Dir), Home: places.home, ReadDir: spec.ReadDir},
+	}
+	if spec.Sandbox.Files {
+		p.shell.Temp = places.temp
+	}
+	for _, root := range spec.Ceiling.ReadRoots {
+		p.readRoots = append(p.readRoots, places.root(root))
+	}
+	for _, root := range spec.Ceiling.WriteRoots {
+		dir := places.root(root)
+		if why := places.unfitToWrite(dir); why != "" {
+			return nil, fmt.Errorf("the write root %q %s; name a narrower folder", root, why)
+		}
+		p.writeRoots = append(p.writeRoots, dir)
+	}
+	return p, nil
+}
+
+func (s *Spec) check() error {
+	for _, profile := range []Profile{s.Profile, s.Ceiling.MaxProfile} {
+		if _, err := ParseProfile(string(profile)); err != nil {
+			return err
 		}
 	}
-	return Decision{Verdict: Allow}
+	if s.Resolve == nil || s.ReadDir == nil {
+		return errors.New("a policy needs both Resolve and ReadDir to see where paths lead")
+	}
+	for _, dir := range []string{s.Workspace, s.Dir, s.UserHome, s.BelayHome} {
+		if !shellparse.IsAbs(filepath.ToSlash(dir)) {
+			return fmt.Errorf("the workspace, working folder and homes must be absolute paths, and %q is not", dir)
+		}
+	}
+	for _, root := range slices.Concat(s.Ceiling.ReadRoots, s.Ceiling.WriteRoots) {
+		if root == "" || strings.ContainsAny(strings.TrimSuffix(root, "/**"), "*?") {
+			return fmt.Errorf("the root %q is not a folder; give a path without wildcards", root)
+		}
+	}
+	for _, host := range slices.Concat(s.Ceiling.AllowHosts, s.AllowHosts) {
+		if err := checkHost(host); err != nil {
+			return err
+		}
+	}
+	return nil
 }
+
+// Profile returns the profile in force, which after [Policy.Narrow] is the narrowest.
+func (p *Policy) Profile() Profile { return p.profiles[len(p.profiles)-1] }
+
+// Grant returns a policy that allows what p would ask about and one of the rules covers. A grant
+// lifts no denial, and does not answer for a [Dangerous] tool or for [Spec.Confirm].
+func (p *Policy) Grant(rules ...Rule) *Policy {
+	granted := *p
+	granted.grants = slices.Concat(p.grants, p.places.bind(rules))
+	return &granted
+}
+
+// Readable reports whether a search may show or enter a resolved path that it came upon.
+func (p *Policy) Readable(path string) bool {
+	if p.places == nil {
+		return true
+	}
+	key := p.places.key(path)
+	s := subject{verb: verbRead, text: key}
+	if p.places.secret(key) != "" || p.denialOf(s) != nil || !p.requested(s) {
+		return false
+	}
+	// Under a profile that asks, a search of a folder outside has been approved by now.
+	return !slices.ContainsFunc(p.profiles, func(p Profile) bool { return p.otherwise() == Deny }) || p.inside(key, false)
+}
+
+// inside reports whether a path lies in the workspace, or a root that is open to that use.
+func (p *Policy) inside(key string, write bool) bool {
+	l := p.places
+	return within(l.workspaceKey, key) || l.inAny(p.writeRoots, key) || !write && (l.inAny(p.readRoots, key) || l.inAny(l.readable, key))
+}
+
+func (p *Policy) sandboxed() bool { return p.spec.Sandbox.Files || p.spec.Sandbox.Network }

@@ -1,0 +1,98 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Request is what a program, an agent file or a parent asks of a policy. Its zero value asks nothing.
+type Request struct {
+	Profile Profile
+	// Allow, unless nil, limits commands, hosts and MCP tools to those that it matches. It limits
+	// reading or writing too if it has a rule for that.
+	Allow []Rule
+	Deny  []Rule
+	// ReadRoots, unless nil, picks among the read roots, or folders below them.
+	ReadRoots []string
+	Plan      bool
+}
+
+// Rejection is a part of a [Request] that would have widened the policy, and was left out.
+type Rejection struct {
+	Field          string // "profile", "allow" or "read_roots"
+	Value          string
+	Reason, Remedy string
+}
+
+// Narrow returns a policy that allows only what both p and the request do. It is an error to name a
+// profile that a program may not pick.
+func (p *Policy) Narrow(req Request) (*Policy, []Rejection, error) {
+	n := *p
+	var rejected []Rejection
+	if req.Profile != "" {
+		if err := p.mayPick(req.Profile); err != nil {
+			return nil, nil, err
+		}
+		if req.Profile.above(p.Profile()) {
+			rejected = append(rejected, Rejection{
+				Field: "profile", Value: string(req.Profile),
+				Reason: "it is wider than " + string(p.Profile()), Remedy: "start the run itself with that profile",
+			})
+		} else if req.Profile != p.Profile() {
+			n.profiles = append(slices.Clip(p.profiles), req.Profile)
+		}
+	}
+	if req.ReadRoots != nil {
+		n.readRoots = nil
+		for _, root := range req.ReadRoots {
+			if dir := p.places.root(root); p.inside(p.places.key(dir), false) {
+				n.readRoots = append(n.readRoots, dir)
+			} else {
+				rejected = append(rejected, Rejection{
+					Field: "read_roots", Value: root, Reason: "it is not within a read root", Remedy: "add it to read_roots" + toCeiling,
+				})
+			}
+		}
+	}
+	if req.Allow != nil {
+		var kept []Rule
+		for _, r := range req.Allow {
+			if d, refused := n.refuses(r); refused {
+				rejected = append(rejected, Rejection{Field: "allow", Value: r.String(), Reason: d.Reason, Remedy: d.Remedy})
+				if r.verb != verbRead && r.verb != verbWrite { // which must stay, for the list to go on limiting files
+					continue
+				}
+			}
+			kept = append(kept, r)
+		}
+		n.only = append(slices.Clip(p.only), p.places.bind(kept))
+	}
+	n.deny = slices.Concat(p.deny, p.places.bindDenials(req.Deny, SourceRequest))
+	if req.Plan {
+		n.Mode = Plan
+	}
+	return &n, rejected, nil
+}
+
+func (p *Policy) mayPick(profile Profile) error {
+	if _, err := ParseProfile(string(profile)); err != nil {
+		return err
+	}
+	switch highest := p.spec.Ceiling.MaxProfile; {
+	case profile == Unrestricted:
+		return fmt.Errorf("only a person can choose %s, with --profile", profile)
+	case profile.above(highest):
+		return fmt.Errorf("a program may pick a profile up to %s; for %s, a person must set max_profile%s", highest, profile, toCeiling)
+	}
+	return nil
+}
+
+// refuses reports whether p denies the plainest use of a rule.
+func (p *Policy) refuses(r Rule) (Decision, bool) {
+	for _, a := range p.actions(r) {
+		if d := p.Decide(a); d.Verdict == Deny && d.Source != SourceMode {
+			return d, true
+		}
+	}
+	return Decision{}, false
+}

@@ -1,0 +1,87 @@
+package policy
+
+import (
+	"cmp"
+	"path"
+	"slices"
+
+	"github.com/belay/belay/internal/guard/policy/program"
+	"github.com/belay/belay/internal/guard/shellparse"
+)
+
+// findRiders gives a caveat to each command that needs to run outside the sandbox and brings along
+// more than its words show. No rule or grant covers such a command, so a person sees it every time.
+func (j *judge) findRiders(cmds []command) {
+	rider := ""
+	for i := range cmds {
+		if c := &cmds[i]; len(c.Env) > 0 {
+			rider = "a variable set for it"
+		} else if c.Wraps && !c.Elevated {
+			rider = cmp.Or(rider, c.Caveat)
+		}
+	}
+	for i := range cmds {
+		switch c := &cmds[i]; {
+		case !c.Outside:
+		case slices.ContainsFunc(c.Command.Args, func(w shellparse.Word) bool { return w.Dynamic || w.Found }):
+			c.Caveat = "an argument that is not known until it runs"
+		case c.Foreign:
+			c.Caveat = "a program that is given by its path"
+		case c.Class == program.VCSRemote && !j.inOwnRepository(c):
+			c.Caveat = cmp.Or(c.Caveat, "a repository whose hooks and settings are not protected")
+		default:
+			c.Caveat = cmp.Or(c.Caveat, rider)
+		}
+	}
+}
+
+// inOwnRepository reports whether Git would surely use the workspace's repository, the only one
+// whose hooks and settings a sandboxed command cannot have written.
+func (j *judge) inOwnRepository(c *command) bool {
+	l := j.places
+	for _, start := range c.Dirs {
+		dir := shellparse.Locate(start, cmp.Or(c.Effects.Dir.Text, "."))
+		if dir == "" {
+			return false
+		}
+		for dir = l.resolve(dir); l.key(dir) != l.workspaceKey; dir = path.Dir(dir) {
+			if !within(l.workspaceKey, l.key(dir)) || j.shell.Exists(dir+"/.git") || j.shell.Exists(dir+"/HEAD") {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// requireAlone denies a script in which anything that can run code or write would leave the sandbox
+// together with the command at index lead.
+func (j *judge) requireAlone(cmds []command, lead int, unmodelled string) {
+	company := unmodelled
+	for i := range cmds {
+		switch c := &cmds[i]; {
+		case slices.ContainsFunc(c.Redirects, func(r shellparse.Redirect) bool { return r.Write && (r.Dynamic || !isDevice(r.Text)) }):
+			company = cmp.Or(company, "a redirection to a file")
+		case i != lead && !c.Elevated && !c.mayAccompany(i < lead):
+			company = cmp.Or(company, c.label())
+		}
+	}
+	if company == "" || j.Verdict == Deny {
+		return
+	}
+	label := cmds[lead].label()
+	j.add(Decision{
+		Verdict: Deny, Source: SourceContainment, Rule: "runs alone",
+		Reason: label + " runs outside the sandbox, and would take " + company + " with it",
+		Remedy: "run " + label + " by itself, and the rest as a separate command",
+	})
+}
+
+// mayAccompany reports whether a command is harmless with no sandbox: cd, a plain wrapper or a filter.
+func (c *command) mayAccompany(before bool) bool {
+	if c.Neutral && c.Wraps && before {
+		return true // what it adds to the command is a rider, which a person sees
+	}
+	return c.Inspects && c.Caveat == "" && len(c.Env) == 0 &&
+		(c.Name == "" || shellparse.Among(c.Name, "cd set true false exit echo printf cat head tail grep wc sort uniq cut tr jq")) &&
+		!slices.ContainsFunc(c.Files, func(f program.File) bool { return f.Tree || f.Access != program.Read && !isDevice(f.Text) })
+}
