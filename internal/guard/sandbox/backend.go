@@ -1,0 +1,65 @@
+package sandbox
+
+import (
+	"net"
+	"os"
+	"strings"
+
+	"github.com/belay/belay/internal/guard/sandbox/layout"
+	"github.com/belay/belay/internal/guard/sandbox/seatbelt"
+	"github.com/belay/belay/internal/sys/proc"
+)
+
+// backend is the part of a session that differs between kernels.
+type backend interface {
+	launch(invocation, *os.File) (proc.Group, error)
+	// listen opens a TCP listener that commands can reach.
+	listen(address string) (net.Listener, error)
+	// idle reports false while any process that left its command's group is known to run.
+	idle() bool
+	// gone reports whether the back end has ended by itself.
+	gone() bool
+	close()
+}
+
+// invocation is one process to confine.
+type invocation struct {
+	argv, env []string
+	dir       string
+	layout    *layout.Layout
+	// standIns gives, for some hidden files, another file to show in their place.
+	standIns map[string]string
+}
+
+// seatbeltBackend runs each command under a profile of its own.
+type seatbeltBackend struct {
+	host    proc.Host // with no variables, so that its shell reads no start-up file
+	scratch string
+}
+
+func (b *seatbeltBackend) launch(in invocation, output *os.File) (proc.Group, error) {
+	return b.host.Launch(seatbeltScript(in), output)
+}
+
+// seatbeltScript sets the variables only inside the profile: some of them make programs load code.
+func seatbeltScript(in invocation) string {
+	quote := func(words ...string) string {
+		var quoted strings.Builder
+		for _, word := range words {
+			quoted.WriteString(" '" + strings.ReplaceAll(word, "'", `'\''`) + "'")
+		}
+		return quoted.String()
+	}
+	return "cd" + quote(in.dir) + " && exec" + quote(seatbelt.Program, "-p", seatbelt.Profile(in.layout), "/usr/bin/env", "-i", "--") + quote(in.env...) + quote(in.argv...)
+}
+
+func (*seatbeltBackend) listen(address string) (net.Listener, error) {
+	return net.Listen("tcp", address)
+}
+func (*seatbeltBackend) idle() bool { return true }
+func (*seatbeltBackend) gone() bool { return false }
+
+func (b *seatbeltBackend) close() {
+	b.host.Close()
+	_ = layout.RemoveTree(b.scratch) // the system clears what is left
+}

@@ -1,0 +1,171 @@
+package sandbox
+
+import (
+	"maps"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/guard/sandbox/keeper"
+	"github.com/belay/belay/internal/guard/sandbox/layout"
+	"github.com/belay/belay/internal/sys/proc"
+)
+
+// keeperBackend is both Linux back ends: it tells a keeper what a layout means in mounts and grants.
+type keeperBackend struct {
+	*keeper.Keeper
+	setup keeper.Setup
+	// exposed holds the entries of the machine's temporary folders that show through the private ones.
+	// It only grows, so that a path never means one thing to one command and another to the next.
+	exposed map[string]bool
+}
+
+// startKeeper starts a back end in which the paths in needed keep their meaning. It also reports which
+// of the setup's overlays are mounted.
+func startKeeper(s Status, setup keeper.Setup, needed []string) (backend, []bool, error) {
+	setup.Isolate, setup.Landlock = s.Backend == Namespaces, s.landlock
+	setup.Devices = append(setup.Devices, "/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty")
+	setup.Private = []string{layout.Real("/tmp"), layout.Real("/dev/shm")}
+	k, err := keeper.Start(setup)
+	if err != nil {
+		return nil, nil, err
+	}
+	b := &keeperBackend{Keeper: k, setup: setup, exposed: map[string]bool{}}
+	b.expose(needed)
+	return b, k.Mounted, nil
+}
+
+func (b *keeperBackend) listen(address string) (net.Listener, error) { return b.Listen(address) }
+func (b *keeperBackend) idle() bool                                  { return b.Idle() }
+func (b *keeperBackend) gone() bool                                  { return b.Gone() }
+func (b *keeperBackend) close()                                      { b.Close() }
+
+func (b *keeperBackend) launch(in invocation, output *os.File) (proc.Group, error) {
+	c := keeper.Command{Argv: in.argv, Env: in.env, Dir: in.dir}
+	if b.setup.Isolate {
+		c.Mounts, c.Pins = b.mounts(in), in.layout.Pins
+		// Read-only mounts do not stop a write to a named pipe or a connection to a socket.
+		c.Grants = []keeper.Grant{{Path: "/dev", Right: keeper.Use}}
+		for _, m := range c.Mounts {
+			if m.Kind == keeper.Writable || m.Kind == keeper.Private {
+				c.Grants = append(c.Grants, keeper.Grant{Path: m.Path, Right: keeper.Change})
+			}
+		}
+	} else {
+		c.Grants = b.grants(in.layout)
+	}
+	group, err := b.Run(c, output)
+	if err != nil {
+		return nil, err
+	}
+	return group, nil
+}
+
+// expose shows the whole top-level entry that holds each path, read-only, so that a write beside the
+// path fails instead of landing in the private folder.
+func (b *keeperBackend) expose(paths []string) {
+	for _, path := range paths {
+		for _, dir := range b.setup.Private {
+			if rest, ok := strings.CutPrefix(path, dir+"/"); ok {
+				top, _, _ := strings.Cut(rest, "/")
+				b.exposed[filepath.Join(dir, top)] = true
+			}
+		}
+	}
+}
+
+func (b *keeperBackend) mounts(in invocation) []keeper.Mount {
+	l := in.layout
+	b.expose(l.Paths())
+	mounts := map[string]keeper.Mount{}
+	add := func(path string, kind keeper.Kind) { mounts[path] = keeper.Mount{Path: path, Kind: kind} }
+	var private, exposed []string
+	for _, dir := range b.setup.Private {
+		if l.Nearest(dir) == "" {
+			private = append(private, dir)
+			add(dir, keeper.Private)
+		}
+	}
+	for path := range b.exposed {
+		if layout.WithinAny(path, private) {
+			exposed = append(exposed, path)
+			add(path, keeper.ReadOnly)
+		}
+	}
+	// Landlock's grant for a private folder covers what is exposed in it too.
+	if refuses := b.setup.Landlock >= keeper.LandlockSockets; !refuses || len(exposed) > 0 {
+		for _, path := range outsideSockets() {
+			if l.Access(path) == layout.Read && (layout.WithinAny(path, exposed) || !refuses && !layout.WithinAny(path, private)) {
+				add(path, keeper.Empty)
+			}
+		}
+	}
+	for path, access := range l.Rules {
+		add(path, map[layout.Access]keeper.Kind{layout.Read: keeper.ReadOnly, layout.Write: keeper.Writable, layout.Hide: keeper.Empty}[access])
+	}
+	for path, standIn := range in.standIns {
+		mounts[path] = keeper.Mount{Path: path, Kind: keeper.ReadOnly, Source: standIn}
+	}
+	return slices.SortedFunc(maps.Values(mounts), func(a, b keeper.Mount) int { return strings.Compare(a.Path, b.Path) })
+}
+
+// grants expresses a layout in Landlock alone, where a grant covers all below it. To leave a path out,
+// each folder above it is granted entry by entry.
+func (b *keeperBackend) grants(l *layout.Layout) []keeper.Grant {
+	grants := []keeper.Grant{{Path: "/", Right: keeper.List}, {Path: layout.Real("/dev/shm"), Right: keeper.Change}}
+	for _, device := range b.setup.Devices {
+		grants = append(grants, keeper.Grant{Path: device, Right: keeper.Use})
+	}
+	hidden := []string{"/dev"}
+	for path, access := range l.Rules {
+		if _, err := os.Lstat(path); access == layout.Hide && err == nil {
+			hidden = append(hidden, path)
+		}
+	}
+	var grant func(path string, right keeper.Right)
+	grant = func(path string, right keeper.Right) {
+		switch {
+		case slices.Contains(hidden, path):
+		case slices.ContainsFunc(hidden, func(h string) bool { return layout.Within(h, path) }):
+			entries, _ := os.ReadDir(path) // what cannot be listed stays closed
+			for _, entry := range entries {
+				grant(filepath.Join(path, entry.Name()), right)
+			}
+		default:
+			grants = append(grants, keeper.Grant{Path: path, Right: right})
+		}
+	}
+	grant("/", keeper.Read)
+	for path, access := range l.Rules {
+		if access == layout.Write {
+			grant(path, keeper.Change)
+		} else if access == layout.Read && l.Access(filepath.Dir(path)) == layout.Hide {
+			grant(path, keeper.Read)
+		}
+	}
+	return grants
+}
+
+// outsideSockets lists the Unix sockets that are bound to a path on this machine. Those directly in
+// /run count too, because a container is handed sockets that another network namespace owns.
+func outsideSockets() []string {
+	var paths []string
+	table, _ := os.ReadFile("/proc/net/unix")
+	for line := range strings.Lines(string(table)) {
+		if _, path, ok := strings.Cut(strings.TrimSuffix(line, "\n"), " /"); ok {
+			paths = append(paths, "/"+path)
+		}
+	}
+	handed, _ := filepath.Glob("/run/*.sock")
+	paths = append(paths, handed...)
+	slices.Sort(paths)
+	var sockets []string
+	for _, path := range slices.Compact(paths) {
+		if info, err := os.Stat(path); err == nil && info.Mode().Type() == os.ModeSocket {
+			sockets = append(sockets, layout.Real(path))
+		}
+	}
+	return sockets
+}

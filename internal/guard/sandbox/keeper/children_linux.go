@@ -1,0 +1,115 @@
+package keeper
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/belay/belay/internal/sys/proc"
+)
+
+// children reaps the commands, and every orphan that they leave.
+type children struct {
+	born chan struct{}
+
+	mu     sync.Mutex
+	groups map[int]*os.File // the pipe for each leader's exit; nil once that is told
+}
+
+func newChildren() *children {
+	c := &children{born: make(chan struct{}, 1), groups: map[int]*os.File{}}
+	go c.reap()
+	return c
+}
+
+// add takes over pipe. It holds the lock across start, so that no exit is seen before its group is known.
+func (c *children) add(pipe *os.File, start func() (int, error)) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	pid, err := start()
+	if err != nil {
+		pipe.Close()
+		return 0, err
+	}
+	c.groups[pid] = pipe
+	select {
+	case c.born <- struct{}{}:
+	default:
+	}
+	return pid, nil
+}
+
+func (c *children) reap() {
+	for {
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &status, unix.WALL, nil)
+		if err == nil {
+			c.exited(pid, status)
+		} else if !errors.Is(err, syscall.EINTR) {
+			<-c.born
+		}
+	}
+}
+
+func (c *children) exited(pid int, status syscall.WaitStatus) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	pipe := c.groups[pid]
+	if pipe == nil {
+		return
+	}
+	defer pipe.Close()
+	e := exit{Code: proc.ExitCode(status), Alone: !proc.GroupAlive(pid)}
+	if c.groups[pid] = nil; e.Alone {
+		delete(c.groups, pid)
+	}
+	_ = json.NewEncoder(pipe).Encode(e) // Belay may have stopped listening
+}
+
+// signal forgets a group once it is found empty, since its id may then be given to a stranger.
+func (c *children) signal(group int, s syscall.Signal) (delivered bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	pipe, known := c.groups[group]
+	delivered = known && syscall.Kill(-group, s) == nil
+	if !delivered && pipe == nil {
+		delete(c.groups, group)
+	}
+	return delivered
+}
+
+// killAll kills generation after generation: the orphans of each become the keeper's own children.
+func (c *children) killAll() {
+	for deadline := time.Now().Add(closeTimeout); !idle() && time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		for _, pid := range ownChildren() {
+			_ = syscall.Kill(pid, syscall.SIGKILL)
+		}
+	}
+}
+
+func idle() bool {
+	var info unix.Siginfo
+	return errors.Is(unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil), unix.ECHILD)
+}
+
+func ownChildren() (pids []int) {
+	self := strconv.Itoa(os.Getpid())
+	stats, _ := filepath.Glob("/proc/[0-9]*/stat")
+	for _, file := range stats {
+		stat, _ := os.ReadFile(file)
+		// After the name, which may hold anything, come the state and the parent.
+		fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
+		if pid, err := strconv.Atoi(filepath.Base(filepath.Dir(file))); err == nil && len(fields) > 1 && fields[1] == self {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package keeper
+
+// Main does nothing: only Linux has a keeper.
+func Main() {}

@@ -1,0 +1,114 @@
+// Package keeper runs commands under the Linux kernel's restrictions, from one helper process that
+// lasts for a session.
+//
+// The helper is Belay's own binary. It holds what commands share (their network, process table and
+// temporary folders) and starts each from a thread that takes on the command's mounts and Landlock
+// rules and is then thrown away, so a command costs a fork and not a second start of Belay. When its
+// connection to Belay ends, however that happens, it takes every command down with it.
+//
+// The package holds no policy: it is told what to mount and what to grant.
+package keeper
+
+import "syscall"
+
+// Setup describes a session.
+type Setup struct {
+	// Isolate gives the session its own user, mount, network, process and IPC namespaces.
+	Isolate bool
+	// Landlock is the version of Landlock to use, or 0 for none.
+	Landlock int
+	// Private lists the folders for which a mount of kind [Private] may be asked.
+	Private []string
+	// Devices lists the device files that commands can open in an isolated session.
+	Devices []string
+	// Overlays are mounted for the whole of an isolated session.
+	Overlays []Overlay
+	// Scratch, if set, is a folder to remove when the session ends.
+	Scratch string
+}
+
+// Overlay keeps what commands write to Dir in Upper. Work is an empty folder on the same file system.
+type Overlay struct{ Dir, Upper, Work string }
+
+// Command describes one process.
+type Command struct {
+	Argv, Env []string
+	Dir       string
+	// Mounts are made in order, over a read-only view of the machine. A path that is missing is left out.
+	Mounts []Mount
+	// Pins lists paths that cannot be renamed or removed, each before those below it.
+	Pins []string
+	// Grants are the Landlock rules. Reading needs one only in a session that is not isolated.
+	Grants []Grant
+}
+
+// Mount puts something at Path, which must lead through no symbolic link.
+type Mount struct {
+	Path string
+	Kind Kind
+	// Source is the file to show in place of Path. By default it is Path itself.
+	Source string
+}
+
+// Kind says what a [Mount] shows.
+type Kind int
+
+// The kinds of mount.
+const (
+	ReadOnly Kind = iota
+	Writable
+	Empty   // an empty, read-only folder or file
+	Private // a folder in memory that lasts for the session
+)
+
+// Grant allows something at Path and below it.
+type Grant struct {
+	Path  string
+	Right Right
+}
+
+// Right is what a [Grant] allows.
+type Right int
+
+// The rights.
+const (
+	List   Right = iota // list folders
+	Read                // and read and run files
+	Use                 // and write to what exists, as a device needs
+	Change              // and create, remove and connect to anything
+)
+
+// The versions of Landlock that first do each thing.
+const (
+	LandlockRename   = 2 // before it, no file can move between folders
+	LandlockTruncate = 3
+	LandlockScopes   = 6
+	LandlockSockets  = 9
+)
+
+// exit is how a command ended.
+type exit struct {
+	Code  int
+	Alone bool // no process of its group remains
+}
+
+// request has one of its fields set.
+type request struct {
+	Setup  *Setup
+	Start  *Command // comes with its output and with a pipe for its exit
+	Signal *signal
+	Listen *string // an address; the reply comes with the listener
+	Idle   bool
+}
+
+type signal struct {
+	Group  int
+	Signal syscall.Signal
+}
+
+type reply struct {
+	Err     string
+	Group   int
+	Yes     bool   // the group is alive, or the session idle
+	Mounted []bool // for each overlay
+}

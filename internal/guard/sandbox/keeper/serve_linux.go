@@ -1,0 +1,141 @@
+package keeper
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"runtime"
+	"slices"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/belay/belay/internal/guard/sandbox/layout"
+)
+
+// Main serves Belay and exits if this process was started as a keeper. Otherwise it returns at once.
+func Main() {
+	if !slices.Equal(os.Args, []string{name, flag}) {
+		return
+	}
+	// The runtime cannot discard the main thread, so no command may be started from it.
+	runtime.LockOSThread()
+	done := make(chan error)
+	go func() { done <- serve(os.NewFile(3, name)) }()
+	if <-done != nil {
+		syscall.Exit(1)
+	}
+	syscall.Exit(0)
+}
+
+// server is the helper's side of a [Keeper].
+type server struct {
+	Setup
+	private  map[string]int // the root of each private folder
+	children *children
+}
+
+func serve(socket *os.File) error {
+	w, err := newWire(socket)
+	if err != nil {
+		return err
+	}
+	s := &server{children: newChildren()}
+	defer s.end()
+	for {
+		var req request
+		files, err := w.receive(&req)
+		if err != nil {
+			return nil // Belay has closed the sandbox, or died
+		}
+		r, attached, err := s.handle(req, files)
+		if err != nil {
+			r.Err = err.Error()
+		}
+		err = w.send(r, attached...)
+		closeAll(attached)
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (s *server) handle(req request, files []*os.File) (r reply, attached []*os.File, err error) {
+	switch {
+	case req.Setup != nil:
+		s.Setup = *req.Setup
+		r.Mounted, err = s.begin()
+	case req.Start != nil && len(files) == 2:
+		defer files[0].Close()
+		r.Group, err = s.children.add(files[1], func() (int, error) { return s.spawn(req.Start, files[0]) })
+	case req.Signal != nil:
+		r.Yes = s.children.signal(req.Signal.Group, req.Signal.Signal)
+	case req.Listen != nil:
+		attached, err = listen(*req.Listen)
+	case req.Idle:
+		r.Yes = idle()
+	default:
+		closeAll(files)
+		err = errors.New("the keeper was sent a request that it does not know")
+	}
+	return r, attached, err
+}
+
+func (s *server) begin() (mounted []bool, err error) {
+	if s.Isolate {
+		if mounted, err = s.isolate(); err != nil {
+			return nil, err
+		}
+		dropSignalHandlers()
+	}
+	// A process that is not dumpable cannot be traced, or have its memory or files read through /proc.
+	err = errors.Join(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
+	if err != nil {
+		return nil, err
+	}
+	if err := filterSyscalls(); err != nil {
+		return nil, fmt.Errorf("installing the seccomp filter: %w", err)
+	}
+	return mounted, nil
+}
+
+// end need not kill the processes of an isolated session: the kernel does when their first one exits.
+func (s *server) end() {
+	if !s.Isolate {
+		s.children.killAll()
+	}
+	if s.Scratch != "" {
+		_ = layout.RemoveTree(s.Scratch) // nobody is left to tell
+	}
+}
+
+// dropSignalHandlers makes the keeper deaf to commands: the kernel gives the first process of a
+// namespace only those signals from inside that it handles. SIGURG is harmless, and Go preempts with it.
+func dropSignalHandlers() {
+	const lastSignal, signalSetSize = 64, 8
+	var defaultAction [8]uint64 // zero on every architecture, and large enough
+	for sig := syscall.Signal(1); sig <= lastSignal; sig++ {
+		if sig != unix.SIGURG {
+			_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig), uintptr(unsafe.Pointer(&defaultAction)), 0, signalSetSize, 0, 0)
+		}
+	}
+}
+
+func listen(address string) ([]*os.File, error) {
+	tcp, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	l, err := net.ListenTCP("tcp", tcp)
+	if err != nil {
+		return nil, err
+	}
+	defer l.Close()
+	f, err := l.File()
+	if err != nil {
+		return nil, err
+	}
+	return []*os.File{f}, nil
+}

@@ -1,0 +1,46 @@
+package layout
+
+import (
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+const maxSmallFile = 1 << 20
+
+// ReadSmall returns the first megabyte of a regular file, or "". It never waits on a named pipe that a
+// command has put in the file's place.
+func ReadSmall(path string) string {
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	data, _ := io.ReadAll(io.LimitReader(f, maxSmallFile))
+	return string(data)
+}
+
+// RemoveTree removes dir even if it holds folders that their owner may not write or list, as Go's
+// module cache and an overlay's work folder do.
+func RemoveTree(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	root, err := os.OpenRoot(filepath.Dir(dir))
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	_ = fs.WalkDir(root.FS(), filepath.Base(dir), func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = root.Chmod(name, 0o700) // the removal reports what this could not mend
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}

@@ -1,0 +1,153 @@
+package layout
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/sys/git"
+)
+
+// The bounds on what a repository, which commands can write, makes us read.
+const (
+	maxModuleDepth = 8
+	maxIncludes    = 10
+)
+
+// repository is what the sandbox must know about the checkout that holds the workspace.
+type repository struct {
+	dirs     []string // what a commit writes to
+	controls []string // what can make Git run a program
+}
+
+// findRepository reads Git's files and runs nothing, as it is called for every command.
+func findRepository(workspace string) repository {
+	top, ok := git.Root(workspace)
+	if !ok {
+		return repository{}
+	}
+	var r repository
+	dotGit := filepath.Join(top, ".git")
+	common := dotGit
+	if info, err := os.Lstat(dotGit); err != nil || !info.IsDir() {
+		r.controls = append(r.controls, dotGit)
+		if common, ok = linkedDir(top); !ok {
+			return r
+		}
+	}
+	r.dirs = []string{common}
+	r.guard(common, top, 0)
+	return r
+}
+
+// linkedDir returns the common Git directory of a linked worktree or a submodule. A command can write
+// a .git file that leads anywhere, so the directory counts only if it names top in return.
+func linkedDir(top string) (string, bool) {
+	dotGit := filepath.Join(top, ".git")
+	target, ok := strings.CutPrefix(firstLine(dotGit), "gitdir: ")
+	if !ok {
+		return "", false
+	}
+	dir := Real(join(top, target))
+	if worktrees := filepath.Dir(dir); filepath.Base(worktrees) == "worktrees" && Real(join(dir, firstLine(filepath.Join(dir, "gitdir")))) == dotGit {
+		return filepath.Dir(worktrees), isGitDir(filepath.Dir(worktrees))
+	}
+	return dir, isGitDir(dir) && slices.ContainsFunc(readConfig(filepath.Join(dir, "config"))["core.worktree"], func(tree string) bool {
+		return Real(join(dir, tree)) == top
+	})
+}
+
+func isGitDir(dir string) bool {
+	head, err := os.Lstat(filepath.Join(dir, "HEAD"))
+	if err != nil || head.IsDir() {
+		return false
+	}
+	_, err = os.Lstat(filepath.Join(dir, "objects"))
+	return err == nil
+}
+
+// guard lists the controls of the Git directory dir, whose checkout is top.
+func (r *repository) guard(dir, top string, depth int) {
+	r.add(dir, "hooks", "config.worktree", "commondir")
+	r.guardConfig(filepath.Join(dir, "config"), top, 0)
+	for _, worktree := range folders(filepath.Join(dir, "worktrees")) {
+		r.add(worktree, "config.worktree", "commondir", "gitdir")
+		r.guardModules(filepath.Join(worktree, "modules"), depth)
+	}
+	r.guardModules(filepath.Join(dir, "modules"), depth)
+}
+
+func (r *repository) guardModules(dir string, depth int) {
+	if depth == maxModuleDepth {
+		return
+	}
+	for _, module := range folders(dir) {
+		if !isGitDir(module) {
+			r.guardModules(module, depth+1) // a submodule's name may hold slashes
+			continue
+		}
+		top := module
+		for _, tree := range readConfig(filepath.Join(module, "config"))["core.worktree"] {
+			top = join(module, tree)
+			r.add(top, ".git")
+		}
+		r.guard(module, top, depth+1)
+	}
+}
+
+// guardConfig lists a configuration file, the files that it includes and the hooks that it names.
+func (r *repository) guardConfig(file, top string, depth int) {
+	if depth == maxIncludes || slices.Contains(r.controls, file) {
+		return
+	}
+	r.controls = append(r.controls, file)
+	config := readConfig(file)
+	r.add(top, config["core.hookspath"]...)
+	for _, included := range slices.Concat(config["include.path"], config["includeif.path"]) {
+		r.guardConfig(join(filepath.Dir(file), included), top, depth+1)
+	}
+}
+
+func (r *repository) add(dir string, names ...string) {
+	for _, name := range names {
+		r.controls = append(r.controls, join(dir, name))
+	}
+}
+
+// readConfig returns the values in a Git configuration file by "section.key", without subsections.
+func readConfig(file string) map[string][]string {
+	values := map[string][]string{}
+	var section string
+	for line := range strings.Lines(ReadSmall(file)) {
+		line = strings.TrimSpace(line)
+		if header, ok := strings.CutPrefix(line, "["); ok {
+			header, line, _ = strings.Cut(header, "]")
+			section, _, _ = strings.Cut(header, " ")
+		}
+		key, value, _ := strings.Cut(line, "=")
+		if value = strings.Trim(value, " \t\""); value != "" {
+			key = strings.ToLower(section + "." + strings.TrimSpace(key))
+			values[key] = append(values[key], value)
+		}
+	}
+	return values
+}
+
+func firstLine(file string) string {
+	line, _, _ := strings.Cut(ReadSmall(file), "\n")
+	return strings.TrimSpace(line)
+}
+
+func folders(dir string) (paths []string) {
+	if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
+		return nil
+	}
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if entry.IsDir() {
+			paths = append(paths, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return paths
+}

@@ -1,0 +1,58 @@
+package layout
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// maxMatches bounds the paths that the globs protect, each of which costs a mount.
+const maxMatches = 20_000
+
+// Match returns the paths that the protected globs match now. A folder stands for all that it holds.
+func (p *Plan) Match() ([]string, error) {
+	var matches []string
+	for _, glob := range p.ProtectedGlobs {
+		glob = strings.TrimSuffix(strings.TrimSuffix(path.Clean(glob), "/**/*"), "/**")
+		if !doublestar.ValidatePattern(glob) {
+			return nil, fmt.Errorf("the protected pattern %q is not valid", glob)
+		}
+		matches = append(matches, match(p.Workspace, glob)...)
+	}
+	if len(matches) > maxMatches {
+		return nil, fmt.Errorf("the protected patterns match more than %d paths; protect whole folders instead", maxMatches)
+	}
+	slices.Sort(matches)
+	return slices.Compact(matches), nil
+}
+
+func match(workspace, glob string) (matches []string) {
+	base, _ := doublestar.SplitPattern(glob)
+	anyDepth, depth := strings.Contains(glob, "**"), strings.Count(glob, "/")
+	_ = fs.WalkDir(os.DirFS(workspace), base, func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || name == base {
+			return nil // what cannot be listed has nothing to match
+		}
+		matched := doublestar.MatchUnvalidated(glob, name)
+		if matched {
+			matches = append(matches, filepath.Join(workspace, name))
+		}
+		tooDeep := !anyDepth && strings.Count(name, "/") >= depth
+		if entry.IsDir() && (matched || tooDeep || generated(entry.Name()) && !strings.Contains(glob, entry.Name())) {
+			return fs.SkipDir
+		}
+		return nil
+	})
+	return matches
+}
+
+// generated reports whether tools fill the named folder, so that matches in it are not the person's.
+func generated(name string) bool {
+	return slices.Contains([]string{".git", "node_modules", "site-packages", "__pycache__"}, name)
+}

@@ -1,0 +1,162 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/guard/policy"
+	"github.com/belay/belay/internal/guard/sandbox/keeper"
+	"github.com/belay/belay/internal/guard/sandbox/layout"
+	"github.com/belay/belay/internal/guard/sandbox/toolchain"
+	"github.com/belay/belay/internal/sys/atomicfile"
+	"github.com/belay/belay/internal/sys/proc"
+)
+
+// preparation is what a session works out once, before its first command.
+type preparation struct {
+	Options
+	shell    string
+	user     toolchain.User
+	plan     *layout.Plan
+	env      []string
+	tmp      string
+	standIns map[string]string
+	slot     *slot // nil unless there are overlays
+}
+
+func prepare(o Options) (*preparation, error) {
+	if !filepath.IsAbs(o.Workspace) || !filepath.IsAbs(o.CacheDir) {
+		return nil, errors.New("the workspace and the cache folder must be absolute paths")
+	}
+	shell, err := proc.Shell()
+	if err != nil {
+		return nil, err
+	}
+	o.CacheDir = layout.Real(o.CacheDir)
+	p := &preparation{
+		Options: o, shell: shell, user: toolchain.NewUser(o.HostEnv), plan: layout.NewPlan(o.Confinement),
+		env: proc.With(o.Env, "PWD="+o.Dir), standIns: map[string]string{},
+	}
+	p.plan.Hidden = append(p.plan.Hidden, p.user.Credentials()...)
+	p.plan.Own = []string{p.ownCaches()}
+	if o.Status.Backend == Namespaces {
+		p.plan.Open, p.plan.Closed = true, []string{"/", "/dev", layout.Real("/tmp"), layout.Real("/dev/shm")}
+		if os.Geteuid() == 0 {
+			// Root's tar restores owners, which takes a capability.
+			p.env = proc.With(p.env, "TAR_OPTIONS="+strings.TrimSpace(proc.Getenv(p.env, "TAR_OPTIONS")+" --no-same-owner"))
+		}
+	}
+	return p, os.MkdirAll(p.ownCaches(), 0o700)
+}
+
+// start starts the back end. Only then is it known which caches could be overlaid.
+func (p *preparation) start() (b backend, err error) {
+	before, err := (&layout.Plan{Confinement: p.unglobbed()}).Build(nil)
+	if err != nil {
+		return nil, err
+	}
+	settings := p.user.Settings()
+	if err := p.redact(settings, before); err != nil {
+		return nil, err
+	}
+	caches := p.user.Caches()
+	setup := keeper.Setup{Devices: p.writeRoots(before)}
+	if p.Status.Backend == Namespaces {
+		p.tmp = "/tmp"
+		setup.Overlays = p.overlays(caches, before)
+	} else {
+		if p.tmp, err = os.MkdirTemp("", "belay-"); err != nil {
+			return nil, err
+		}
+		setup.Scratch = layout.Real(p.tmp)
+		p.plan.Own = append(p.plan.Own, setup.Scratch)
+	}
+
+	var mounted []bool
+	switch p.Status.Backend {
+	case Namespaces, Landlock:
+		b, mounted, err = startKeeper(p.Status, setup, p.mentioned())
+	case Seatbelt:
+		b = &seatbeltBackend{host: proc.Host{Dir: "/"}, scratch: setup.Scratch}
+	default:
+		err = fmt.Errorf("there is no back end %q", p.Status.Backend)
+	}
+	if err != nil {
+		_ = os.Remove(setup.Scratch) // if there is one, it is empty
+		return nil, err
+	}
+	var overlaid []string
+	for i, ok := range mounted {
+		if ok {
+			overlaid = append(overlaid, setup.Overlays[i].Dir)
+		}
+	}
+	p.useCaches(caches, settings, overlaid, before)
+	return b, nil
+}
+
+func (p *preparation) release() {
+	if p.slot != nil {
+		p.slot.release()
+	}
+}
+
+func (p *preparation) unglobbed() policy.Confinement {
+	c := p.plan.Confinement
+	c.ProtectedGlobs = nil
+	return c
+}
+
+// writeRoots creates the write roots that are missing, since the kernel can grant only what exists, and
+// returns those that are devices.
+func (p *preparation) writeRoots(before *layout.Layout) (devices []string) {
+	for _, path := range p.plan.Writable {
+		info, err := os.Lstat(path)
+		if err == nil && layout.Within(path, "/dev") && (info.IsDir() || info.Mode()&os.ModeDevice != 0) && !layout.Within(path, "/dev/shm") {
+			devices = append(devices, path)
+		} else if err != nil && before.Access(path) == layout.Write && before.Access(filepath.Dir(path)) != layout.Write {
+			_ = os.MkdirAll(path, 0o777) // a command's write there reports the same failure
+		}
+	}
+	return devices
+}
+
+// mentioned lists the paths that commands are told of, and so must find even below a private folder.
+func (p *preparation) mentioned() []string {
+	paths := slices.Concat([]string{p.Dir, p.shell, p.Workspace}, p.Visible, p.Writable, p.Protected)
+	for _, setting := range proc.Without(p.Env, "TMPDIR", "TMP", "TEMP", "OLDPWD") {
+		_, value, _ := strings.Cut(setting, "=")
+		paths = append(paths, toolchain.Paths(value)...)
+	}
+	return append(paths, layout.Real(p.Dir), layout.Real(p.shell))
+}
+
+// redact hides each settings file that holds a credential, and gives commands a copy without it.
+func (p *preparation) redact(settings []toolchain.Settings, before *layout.Layout) error {
+	dir := filepath.Join(p.CacheDir, "settings")
+	for _, s := range settings {
+		path := layout.Real(s.Path)
+		if access := before.Access(path); access == layout.Write || access == layout.Read && !s.Redacted {
+			continue
+		}
+		// Named by content, so that another session's copy is never replaced beneath its mount.
+		standIn := filepath.Join(dir, digest(s.Text)+filepath.Ext(s.Path))
+		if _, err := os.Stat(standIn); err != nil {
+			if err := atomicfile.Write(standIn, []byte(s.Text)); err != nil {
+				return err
+			}
+		}
+		p.plan.Hidden = append(p.plan.Hidden, path)
+		if p.Status.Backend == Namespaces {
+			p.standIns[path] = standIn
+		} else if s.Redirect != "" {
+			p.plan.Visible = append(p.plan.Visible, standIn)
+			p.env = proc.With(proc.Without(p.env, strings.ToUpper(strings.Split(s.Redirect, "=")[0])), s.Redirect+standIn)
+		}
+	}
+	return nil
+}

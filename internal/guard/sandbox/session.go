@@ -1,0 +1,199 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/belay/belay/internal/guard/egress"
+	"github.com/belay/belay/internal/guard/policy"
+	"github.com/belay/belay/internal/guard/sandbox/toolchain"
+)
+
+const (
+	// patrolEvery is how often the absent paths are checked while anything runs.
+	patrolEvery = 200 * time.Millisecond
+	// maxEnded bounds the commands whose proxies stay open for processes that left their groups.
+	maxEnded = 64
+)
+
+// session is a sandbox that has been started.
+type session struct {
+	*preparation
+	backend backend
+	outlet  *outlet
+
+	mu     sync.Mutex
+	runs   []*run // since the sandbox was last idle
+	watch  watch
+	patrol *time.Timer
+	moved  []Block
+	closed bool
+}
+
+func startSession(o Options) (*session, error) {
+	rules, err := egress.ParseRules(o.Hosts)
+	if err != nil {
+		return nil, err
+	}
+	p, err := prepare(o)
+	if err != nil {
+		return nil, err
+	}
+	b, err := p.start()
+	if err != nil {
+		p.release()
+		return nil, err
+	}
+	s := &session{preparation: p, backend: b, outlet: newOutlet(p, b, rules)}
+	s.watch = watch{plan: p.plan, aside: filepath.Join(o.CacheDir, "aside")}
+	s.patrol = time.AfterFunc(patrolEvery, s.check)
+	return s, nil
+}
+
+func (s *session) launch(script string, w policy.Widening, output *os.File) (*run, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return nil, errors.New("the sandbox is closed")
+	}
+	// What a running command has just created must not pass for the person's.
+	s.sweep()
+	if s.Status.Backend == Landlock {
+		if err := createAll(w.Writable); err != nil {
+			return nil, err
+		}
+	}
+	l, err := s.plan.Build(w.Writable)
+	if err != nil {
+		return nil, err
+	}
+	r := &run{session: s, script: script, layout: l, widened: len(w.Hosts) > 0}
+	var proxy *net.TCPAddr
+	if r.gate, r.rules, proxy, err = s.outlet.open(w.Hosts); err != nil {
+		return nil, err
+	}
+	r.Group, err = s.backend.launch(invocation{
+		argv: []string{s.shell, "-c", "--", script}, env: toolchain.Direct(s.env, proxy.Port, s.tmp),
+		dir: s.Dir, layout: l, standIns: s.standIns,
+	}, output)
+	if err != nil {
+		r.gate.Close()
+		return nil, err
+	}
+	s.watch.add(l)
+	s.runs = append(s.runs, r)
+	s.patrol.Reset(patrolEvery)
+	return r, nil
+}
+
+// createAll makes each missing path, because Landlock can grant only what exists.
+func createAll(paths []string) error {
+	for _, path := range paths {
+		if _, err := os.Lstat(path); err == nil {
+			continue
+		}
+		dir, file := filepath.Split(path)
+		err := os.MkdirAll(dir, 0o777)
+		if err == nil && file != "" {
+			err = os.WriteFile(path, nil, 0o666)
+		}
+		if err != nil {
+			return fmt.Errorf("creating the approved path: %w", err)
+		}
+	}
+	return nil
+}
+
+// settle follows the exit of r's shell, and again the end of its group if that comes later.
+func (s *session) settle(r *run, alive bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if r.ended || s.closed {
+		return
+	}
+	r.ended = !alive
+	if r.ended && r.widened {
+		r.gate.Close()
+	}
+	s.moved = append(s.moved, s.watch.sweepOpenings(r.layout)...)
+	s.sweep()
+}
+
+// sweep moves aside what has appeared. Once nothing runs, it stops watching: whatever appears then is the person's.
+func (s *session) sweep() {
+	if len(s.runs) == 0 {
+		return
+	}
+	idle := s.idle() // asked first, so that nothing can act between the sweep and the answer
+	s.moved = slices.Concat(s.moved, s.watch.sweepAbsent(), s.watch.sweepGlobs())
+	excess := len(s.runs) - maxEnded
+	s.runs = slices.DeleteFunc(s.runs, func(r *run) bool {
+		drop := r.ended && (idle || excess > 0)
+		if drop {
+			excess--
+			r.gate.Close()
+		}
+		return drop
+	})
+	if idle {
+		s.watch.reset()
+	}
+}
+
+func (s *session) idle() bool {
+	return !slices.ContainsFunc(s.runs, func(r *run) bool { return !r.ended }) && s.backend.idle()
+}
+
+// check is the patrol. It leaves out the globs, which cost a walk of the workspace, until the last process ends.
+func (s *session) check() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.runs) == 0 {
+		return
+	}
+	if s.idle() {
+		s.sweep()
+	} else {
+		s.moved = append(s.moved, s.watch.sweepAbsent()...)
+	}
+	s.patrol.Reset(patrolEvery)
+}
+
+func (s *session) takeMoved() []Block {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	moved := s.moved
+	s.moved = nil
+	return moved
+}
+
+// close returns the blocks that have not been reported.
+func (s *session) close() []Block {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return nil
+	}
+	s.closed = true
+	s.patrol.Stop()
+	s.backend.close()
+	for _, r := range s.runs {
+		if !r.ended {
+			s.moved = append(s.moved, s.watch.sweepOpenings(r.layout)...)
+		}
+		r.ended = true
+		s.moved = append(s.moved, proxyBlocks(r.gate, true)...)
+	}
+	s.sweep()
+	s.outlet.close()
+	s.release()
+	blocks := s.moved
+	s.moved = nil
+	return blocks
+}

@@ -1,0 +1,174 @@
+package sandbox
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/belay/belay/internal/guard/egress"
+	"github.com/belay/belay/internal/guard/sandbox/layout"
+)
+
+const (
+	tailLines = 20
+	tailBytes = 8 << 10
+	maxBlocks = 3
+)
+
+// symptoms recognises the sandbox's work in the last lines of a failed command. The kernel does not say
+// what it refused, and tests print error messages too, so a line counts only if the sandbox explains it.
+type symptoms struct {
+	status    Status
+	dir       string
+	script    string
+	layout    *layout.Layout
+	rules     egress.Rules
+	listening func() []uint16
+}
+
+func (s symptoms) blocks(output string) (blocks []Block) {
+	tail := strings.Split(strings.TrimSpace(output[max(0, len(output)-tailBytes):]), "\n")
+	tail = tail[max(0, len(tail)-tailLines):]
+	for _, line := range tail {
+		b, ok := s.file(line)
+		if !ok {
+			b, ok = s.network(line, tail)
+		}
+		if b.Source = SourceSandbox; ok && !asserts(line) && len(blocks) < maxBlocks && !slices.Contains(blocks, b) {
+			blocks = append(blocks, b)
+		}
+	}
+	return blocks
+}
+
+// asserts reports whether line is a test's account of what it expected.
+func asserts(line string) bool {
+	return regexp.MustCompile(`(?i)(^|\s)(want(ed)?|expected|assert\w*)[\s:(]`).MatchString(line)
+}
+
+// says reports whether line holds one of the lower-case phrases, other than as the end of a quotation.
+func says(line string, phrases ...string) bool {
+	line = strings.ToLower(line)
+	return slices.ContainsFunc(phrases, func(phrase string) bool {
+		_, after, ok := strings.Cut(line, phrase)
+		return ok && !strings.HasPrefix(after, `"`) && !strings.HasPrefix(after, "'")
+	})
+}
+
+func (s symptoms) file(line string) (Block, bool) {
+	var (
+		readOnly = says(line, "read-only file system")
+		busy     = says(line, "resource busy")
+		denied   = says(line, "permission denied", "operation not permitted")
+		missing  = says(line, "no such file or directory")
+	)
+	if !readOnly && !busy && !denied && !missing {
+		return Block{}, false
+	}
+	mounts := s.status.Backend == Namespaces
+	named := pathsIn(line)
+	for _, name := range named {
+		path := name
+		if !filepath.IsAbs(name) {
+			path = filepath.Join(s.dir, name)
+		}
+		path = layout.Real(path)
+		info, err := os.Stat(path)
+		access, rule := s.layout.Access(path), s.layout.Nearest(path)
+		protected := access == layout.Read && rule != "" && s.layout.Access(filepath.Dir(rule)) == layout.Write && !s.opened(rule)
+		refused := mounts && readOnly || !mounts && denied && userMayWrite(path)
+		switch {
+		case access == layout.Hide && (err == nil || readOnly):
+			return Block{Message: path + " is hidden from commands", Remedy: hiddenRemedy}, true
+		case protected && (refused || busy), busy && slices.Contains(s.layout.Pins, path):
+			return Block{Message: path + " is protected", Remedy: protectedRemedy}, true
+		case access == layout.Read && denied && err == nil && info.Mode().Type() == os.ModeSocket && userMayWrite(path):
+			return Block{Message: path + " is the socket of a program outside the sandbox", Remedy: writeRemedy(path), Path: path}, true
+		case access == layout.Read && refused && (filepath.IsAbs(name) || len(named) == 1):
+			return Block{Message: path + " is read-only in the sandbox", Remedy: writeRemedy(path), Path: path}, true
+		}
+	}
+	// The command may have changed folder, but a read-only file system is rarely anything but ours.
+	if mounts && readOnly && len(named) > 0 && !slices.ContainsFunc(named, filepath.IsAbs) {
+		return Block{Message: "a write outside the writable folders failed: " + strings.TrimSpace(line), Remedy: writeRemedy("the folder")}, true
+	}
+	return Block{}, false
+}
+
+// opened reports whether path is read-only only because its folder was opened for another entry.
+func (s symptoms) opened(path string) bool {
+	return slices.ContainsFunc(s.layout.Openings, func(o layout.Opening) bool { return o.Dir == filepath.Dir(path) })
+}
+
+// pathsIn returns what may be the subject of an error message, the likeliest first: whatever is quoted,
+// and otherwise the word before the last colon. A program's own name, which comes first, is left out.
+func pathsIn(line string) (paths []string) {
+	for _, match := range regexp.MustCompile("(?:^|[\\s(=])['\"`‘]([^'\"`’]+)['\"`’]").FindAllStringSubmatch(line, -1) {
+		paths = append(paths, match[1])
+	}
+	if len(paths) > 0 {
+		slices.Reverse(paths) // a destination follows its source
+		return paths
+	}
+	match := regexp.MustCompile(`(?i)(?:: (/[^:]+)|([^\s:]+))(?:: connect)?(?:: | \()(?:read-only|device or|resource|permission|operation not|no such)`).FindStringSubmatch(line)
+	if match == nil {
+		return nil
+	}
+	return []string{match[1] + match[2]}
+}
+
+func (s symptoms) network(line string, tail []string) (Block, bool) {
+	if s.status.Keeps(HostPorts) && says(line, "connection refused", "econnrefused", "couldn't connect to server", "could not connect to server") {
+		ports := localPorts(line)
+		if len(ports) == 0 { // Python, for one, does not say which
+			ports = localPorts(strings.Join(tail, "\n") + "\n" + s.script)
+		}
+		for _, port := range ports {
+			if to := (egress.Host{Name: "localhost", Port: port}); !s.rules.Names(to) && slices.Contains(s.listening(), port) {
+				message := fmt.Sprintf("%s is a service on this machine, outside the sandbox", to)
+				return Block{Message: message, Remedy: hostRemedy(to), Host: to.String()}, true
+			}
+		}
+	}
+	unreachable := says(line, "network is unreachable", "enetunreach", "temporary failure in name resolution", "could not resolve host", "eai_again") ||
+		says(line, "lookup ") && says(line, "read udp", "dial udp")
+	// Tests use the reserved names because they never resolve.
+	if s.status.Keeps(Network) && unreachable && !regexp.MustCompile(`\w\.(invalid|test|example)\b`).MatchString(line) {
+		return Block{Message: "the sandbox has no direct network: " + strings.TrimSpace(line), Remedy: networkRemedy}, true
+	}
+	return Block{}, false
+}
+
+func localPorts(text string) (ports []uint16) {
+	for _, match := range regexp.MustCompile(`(?:localhost|127\.0\.0\.1|::1\b)[^\d\n]{1,12}(\d{2,5})\b`).FindAllStringSubmatch(strings.ReplaceAll(text, "(127.0.0.1)", ""), -1) {
+		if port, err := strconv.ParseUint(match[1], 10, 16); err == nil {
+			ports = append(ports, uint16(port))
+		}
+	}
+	return ports
+}
+
+// listeningPorts returns the TCP ports on which something outside the sandbox awaits connections to
+// localhost. It reads the kernel's tables and connects to nothing.
+func listeningPorts() (ports []uint16) {
+	const listen = "0A"
+	for _, table := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
+		for line := range strings.Lines(layout.ReadSmall(table)) {
+			fields := strings.Fields(line)
+			if len(fields) < 4 || fields[3] != listen {
+				continue
+			}
+			address, hex, _ := strings.Cut(fields[1], ":")
+			// Every address, 127.0.0.1, its IPv6 form and ::1, in words of the machine's byte order.
+			local := slices.Contains([]string{"", "100007F", "FFFF00000100007F", "1000000"}, strings.TrimLeft(address, "0"))
+			if port, err := strconv.ParseUint(hex, 16, 16); err == nil && local && !slices.Contains(ports, uint16(port)) {
+				ports = append(ports, uint16(port))
+			}
+		}
+	}
+	return ports
+}

@@ -1,0 +1,79 @@
+package sandbox
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/belay/belay/internal/guard/sandbox/layout"
+)
+
+// watch guards the protected paths that do not exist. Nothing can be mounted on those without leaving a
+// placeholder in the project, so they are noticed when they appear, and moved aside.
+type watch struct {
+	plan    *layout.Plan
+	aside   string
+	absent  map[string]bool
+	matches []string // those that were there before any running command; sorted
+}
+
+func (w *watch) reset() { w.absent, w.matches = nil, nil }
+
+func (w *watch) add(l *layout.Layout) {
+	if w.absent == nil {
+		w.absent, w.matches = map[string]bool{}, l.Matches
+	}
+	for _, path := range l.Absent {
+		w.absent[path] = true
+	}
+}
+
+func (w *watch) sweepAbsent() (blocks []Block) {
+	for _, path := range slices.Sorted(maps.Keys(w.absent)) {
+		blocks = append(blocks, w.evict(path, "is protected", Block{Remedy: protectedRemedy})...)
+	}
+	return blocks
+}
+
+func (w *watch) sweepGlobs() (blocks []Block) {
+	matches, err := w.plan.Match()
+	if err != nil {
+		return []Block{{Source: SourceSandbox, Message: err.Error(), Remedy: protectedRemedy}}
+	}
+	for _, path := range matches {
+		if _, known := slices.BinarySearch(w.matches, path); !known {
+			blocks = append(blocks, w.evict(path, "is protected", Block{Remedy: protectedRemedy})...)
+		}
+	}
+	return blocks
+}
+
+func (w *watch) sweepOpenings(l *layout.Layout) (blocks []Block) {
+	for _, opening := range l.Openings {
+		entries, _ := os.ReadDir(opening.Dir)
+		for _, entry := range entries {
+			if path := filepath.Join(opening.Dir, entry.Name()); !slices.Contains(opening.Names, entry.Name()) {
+				blocks = append(blocks, w.evict(path, "was not approved", Block{Remedy: writeRemedy(path), Path: path})...)
+			}
+		}
+	}
+	return blocks
+}
+
+// evict moves path aside if it exists, and completes b to say so.
+// If a symbolic link now leads there, the link is what moves.
+func (w *watch) evict(path, why string, b Block) []Block {
+	if _, err := os.Lstat(path); err != nil && layout.Real(path) == path {
+		return nil
+	}
+	b.Source = SourceSandbox
+	if to, err := moveAside(path, w.aside); err != nil {
+		b.Message = fmt.Sprintf("%s %s, but appeared while a command ran, and could not be moved away: %v", path, why, err)
+		delete(w.absent, path) // once is enough to say so
+	} else {
+		b.Message = fmt.Sprintf("%s %s, but appeared while a command ran; it was moved to %s", path, why, to)
+	}
+	return []Block{b}
+}
