@@ -21,10 +21,24 @@ type Tool struct {
 	llm.Tool
 	// GovernedBy names another tool whose allow and deny rules cover this one too.
 	GovernedBy string
+	// Exposure says how the model learns of the tool. Group, if set, is the one line that stands for
+	// this deferred tool and its fellows, such as "github (40 tools): issues and pull requests".
+	Exposure Exposure
+	Group    string
 	// Prepare checks a call's arguments and says what it would do, without doing any of it. It runs
 	// after every earlier call that can change something has finished. An error goes to the model.
 	Prepare func(input json.RawMessage) (*Call, error)
 }
+
+// Exposure says how the model learns of a tool.
+type Exposure int
+
+// The exposures.
+const (
+	Direct   Exposure = iota // every request describes it
+	Deferred                 // found through a search, so that it costs nothing until it is needed
+	Scripted                 // like Deferred, but meant to be called from a codemode script
+)
 
 // Call is a prepared call: its declared effects, and the function that has them.
 type Call struct {
@@ -43,6 +57,13 @@ type Env struct {
 	Seen func(path string) string
 	// Launcher starts the call's command.
 	Launcher proc.Launcher
+	// Reachable returns the policy's verdict on a HOST:PORT that the call came upon, as by a redirect.
+	// It is safe for concurrent use.
+	Reachable func(host string) policy.Verdict
+	// Tools lists the run's tools, and Call has the executor run one of them as it would for the model.
+	// A refusal is a failed result. Only a call that is not read-only may use Call, one call at a time.
+	Tools []llm.Tool
+	Call  func(ctx context.Context, name string, input json.RawMessage) Result
 }
 
 // Result is what a call produced. Text, Images and IsError go to the model; the rest to the journal.
@@ -57,4 +78,8 @@ type Result struct {
 	Todos []event.TodoItem
 	// Command is the shell command that the call ran, if any.
 	Command *event.Command
+	// Skill is the id of the skill that the call loaded, if any. AllowedTools, unless nil, names the
+	// only tools that it lets the rest of the run use.
+	Skill        string
+	AllowedTools []string
 }
