@@ -3,14 +3,15 @@
 package policy
 
 // Action is what a tool call is about to do. Paths are absolute, with symbolic links resolved.
+// Its JSON form is stored in the history of denials.
 type Action struct {
-	Tool    string
-	Risk    Risk
-	Reads   []string // files, or folders that are listed or searched
-	Writes  []string // files that are created, changed or removed
-	Command string   // a shell script
-	Host    string   // the HOST[:PORT] that the tool itself connects to
-	MCP     string   // SERVER/TOOL, for a tool of an MCP server
+	Tool    string   `json:"tool"`
+	Risk    Risk     `json:"risk"`
+	Reads   []string `json:"reads,omitempty"`   // files, or folders that are listed or searched
+	Writes  []string `json:"writes,omitempty"`  // files that are created, changed or removed
+	Command string   `json:"command,omitempty"` // a shell script
+	Host    string   `json:"host,omitempty"`    // the HOST[:PORT] that the tool itself connects to
+	MCP     string   `json:"mcp,omitempty"`     // SERVER/TOOL, for a tool of an MCP server
 }
 
 // Risk is a tool's own account of how much harm it can do.

@@ -114,7 +114,8 @@ func (j *judge) passes(profile Profile, c *command, simple bool) bool {
 	case ResearchReadonly:
 		return j.onlyReads(c)
 	case Assistant:
-		return simple && unprompted(c)
+		// A wrapper has no scope of its own: command(bash) would cover every script.
+		return simple && unprompted(c) || c.Neutral && c.Caveat == "" && (c.Wraps || c.Name == "" && len(c.Env) == 0)
 	case Developer:
 		if j.spec.Sandbox.Files {
 			return !c.Outside && !c.Discards && (j.spec.Sandbox.Network || !slices.Contains(c.Hosts, ""))
@@ -124,14 +125,14 @@ func (j *judge) passes(profile Profile, c *command, simple bool) bool {
 		name := c.Effects.Args[:min(len(c.Effects.Args), strings.Count(c.Name, " ")+1)]
 		return !c.restricted() && !slices.ContainsFunc(name, isDynamic)
 	}
-	return !c.restricted() && c.Class != program.Other && c.Caveat == ""
+	return !c.restricted() && c.Class != ClassOther && c.Caveat == ""
 }
 
 func isDynamic(w shellparse.Word) bool { return w.Dynamic }
 
 // restricted reports whether general_worker denies the command by name.
 func (c *command) restricted() bool {
-	return c.Outside || slices.Contains([]RiskClass{program.Network, program.Install, program.Destructive, program.VCSRemote}, c.Class)
+	return c.Outside || slices.Contains([]RiskClass{ClassNetwork, ClassInstall, ClassDestructive, ClassVCSRemote}, c.Class)
 }
 
 // onlyReads reports whether a command surely changes nothing, its redirections aside.

@@ -53,7 +53,7 @@ func (j *judge) file(u use) {
 	}
 	inside := u.scratch || j.inside(key, u.write)
 	if !inside && u.write && u.sandboxed && !u.unlikely {
-		j.Widening.Writable = merge(j.Widening.Writable, filepath.FromSlash(u.path))
+		j.Widening.Writable = append(j.Widening.Writable, filepath.FromSlash(u.path))
 	}
 	for _, profile := range j.profiles {
 		switch {
@@ -129,6 +129,10 @@ func (j *judge) commandFile(f program.File, dirs []string, sandboxed bool) {
 	if f.Dynamic && strings.HasPrefix(f.Text, "$") || len(f.Text) > maxPathBytes {
 		return
 	}
+	if known, _, cut := strings.Cut(f.Text, "$"); cut && f.Dynamic {
+		folder, _ := path.Split(known)
+		f.Text, f.Found, f.Tree = folder+"{}", true, false // some file in that folder
+	}
 	if shellparse.IsAbs(f.Text) {
 		dirs = dirs[len(dirs)-1:]
 	}
@@ -141,17 +145,12 @@ func (j *judge) commandFile(f program.File, dirs []string, sandboxed bool) {
 			write: f.Access != program.Read, within: f.Access == program.Within, tree: f.Tree,
 			sandboxed: sandboxed, unlikely: i < len(dirs)-1,
 		}
-		if unknown := strings.IndexByte(name, '$'); f.Dynamic && unknown >= 0 {
-			// Only the folder is known. What it holds decides, not the folder itself.
-			name, u.tree = name[:strings.LastIndexByte(name[:unknown], '/')+1]+"{}", false
-			f.Found = true
-		}
 		if parent, base := path.Split(name); f.Link && base != "" {
 			u.path = path.Join(j.places.resolve(parent), base)
 		} else {
 			u.path = j.places.resolve(name)
 		}
-		u.scratch = u.sandboxed && j.isScratch(u.path, f.Text)
+		u.scratch = u.sandboxed && j.isScratch(u.path, f.Text) && (!f.Tree || !within(u.path, j.places.workspace))
 		if folder, ok := strings.CutSuffix(u.path, "{}"); ok && f.Found && !j.inside(j.places.key(u.path), u.write) {
 			u.path, u.tree = path.Clean(folder), u.tree || !f.Dynamic
 		}
@@ -175,7 +174,7 @@ func (j *judge) isScratch(name, spelling string) bool {
 		return false
 	case mine == "":
 		return true
-	case mine == top(l.workspace) || mine == top(l.home) || mine == top(l.belayHome) || j.inside(l.key(name), false):
+	case mine == top(l.workspace) || mine == top(l.home) || mine == top(l.belayHome) || l.inAny(j.roots, l.key(name)):
 		return false
 	case path.Dir(l.workspace) == l.temp:
 		return !strings.Contains(spelling, "..") && !j.shell.IsDir(mine)

@@ -21,7 +21,7 @@ func (j *judge) host(address string, c *command) {
 		return
 	}
 	if c != nil && j.spec.Sandbox.Network {
-		j.Widening.Hosts = merge(j.Widening.Hosts, address)
+		j.Widening.Hosts = append(j.Widening.Hosts, address)
 	}
 	for _, profile := range j.profiles {
 		j.object(s, objection{scope: verbFetch.of(address), Decision: Decision{

@@ -7,6 +7,7 @@ import (
 
 const (
 	maxReasons = 4
+	maxScopes  = 32 // more than a person would read before saying "always"
 	toCeiling  = " in the ceiling, whose place `belay policy path` prints"
 )
 
@@ -40,6 +41,7 @@ func (p *Policy) Decide(a Action) Decision {
 			Reason: "every write and command is to be confirmed", Remedy: "approve it, or run without --confirm",
 		})
 	}
+	j.Widening.Hosts, j.Widening.Writable = distinct(j.Widening.Hosts), distinct(j.Widening.Writable)
 	switch {
 	case j.Verdict == Deny:
 		j.Scopes, j.Widening = nil, Widening{}
@@ -68,8 +70,13 @@ func (j *judge) add(d Decision) {
 		if j.Verdict == Allow {
 			j.Verdict, j.Source, j.Rule, j.Remedy, j.Actionable = Ask, d.Source, d.Rule, d.Remedy, true
 		}
-		j.Actionable, j.unscoped = j.Actionable && d.Actionable, j.unscoped || len(d.Scopes) == 0
-		j.Scopes, j.reasons = merge(j.Scopes, d.Scopes...), merge(j.reasons, d.Reason)
+		j.Actionable = j.Actionable && d.Actionable
+		if j.unscoped = j.unscoped || len(d.Scopes) == 0 || len(j.Scopes) == maxScopes; !j.unscoped {
+			j.Scopes = merge(j.Scopes, d.Scopes...)
+		}
+		if len(j.reasons) <= maxReasons {
+			j.reasons = merge(j.reasons, d.Reason)
+		}
 		if j.Reason = strings.Join(j.reasons[:min(len(j.reasons), maxReasons)], "; "); len(j.reasons) > maxReasons {
 			j.Reason += "; and more"
 		}
@@ -81,6 +88,11 @@ func (j *judge) add(d Decision) {
 func (s Source) before(other Source) bool {
 	order := []Source{SourceHardDeny, SourceMode, SourceProtect, SourceContainment, SourceCeiling, SourceRequest, SourceProfile}
 	return slices.Index(order, s) < slices.Index(order, other)
+}
+
+func distinct(list []string) []string {
+	slices.Sort(list)
+	return slices.Compact(list)
 }
 
 func merge(list []string, items ...string) []string {
@@ -165,7 +177,8 @@ func (j *judge) tool(a Action) {
 	declares := a.Command != "" || a.Host != "" || len(a.Writes) > 0
 	for _, profile := range j.profiles {
 		reader := profile == ResearchReadonly
-		if a.Risk == Safe || a.MCP == "" && !(profile == Assistant && !declares) && !(reader && a.Risk == Dangerous) {
+		objects := a.MCP != "" || profile == Assistant && !declares || reader && a.Risk == Dangerous
+		if a.Risk == Safe || !objects {
 			continue
 		}
 		o := objection{scope: s.verb.of(s.text), firm: reader, Decision: Decision{

@@ -54,7 +54,7 @@ func (p *Policy) confineDenial(c *Confinement, r Rule) {
 	l := p.places
 	glob, inWorkspace := strings.CutPrefix(r.glob, l.fold(quoteGlob(l.workspace))+"/")
 	if r.verb == verbWrite && (inWorkspace || strings.HasPrefix(glob, "**")) {
-		c.ProtectedGlobs = merge(c.ProtectedGlobs, glob)
+		c.ProtectedGlobs = merge(c.ProtectedGlobs, strings.TrimSuffix(glob, "/**"))
 		return
 	}
 	if pattern := strings.TrimSuffix(r.pattern, "/**"); r.glob != "**" && isLiteral(pattern) {

@@ -12,22 +12,25 @@ import (
 // findRiders gives a caveat to each command that needs to run outside the sandbox and brings along
 // more than its words show. No rule or grant covers such a command, so a person sees it every time.
 func (j *judge) findRiders(cmds []command) {
-	rider := ""
-	for i := range cmds {
-		if c := &cmds[i]; len(c.Env) > 0 {
+	rider, unique := "", false
+	for _, c := range cmds {
+		if len(c.Env) > 0 {
 			rider = "a variable set for it"
-		} else if c.Wraps && !c.Elevated {
+		} else if c.Wraps || c.Elevated {
 			rider = cmp.Or(rider, c.Caveat)
 		}
+		// The model can rewrite what "sudo make" runs without changing a word of it.
+		unique = unique || c.Elevated && (c.Class == ClassBuild || c.Class == ClassOther || c.Foreign)
 	}
 	for i := range cmds {
-		switch c := &cmds[i]; {
+		c := &cmds[i]
+		switch c.Unique = c.Unique || unique; {
 		case !c.Outside:
 		case slices.ContainsFunc(c.Command.Args, func(w shellparse.Word) bool { return w.Dynamic || w.Found }):
 			c.Caveat = "an argument that is not known until it runs"
 		case c.Foreign:
 			c.Caveat = "a program that is given by its path"
-		case c.Class == program.VCSRemote && !j.inOwnRepository(c):
+		case c.Class == ClassVCSRemote && !j.inOwnRepository(c):
 			c.Caveat = cmp.Or(c.Caveat, "a repository whose hooks and settings are not protected")
 		default:
 			c.Caveat = cmp.Or(c.Caveat, rider)
@@ -35,8 +38,8 @@ func (j *judge) findRiders(cmds []command) {
 	}
 }
 
-// inOwnRepository reports whether Git would surely use the workspace's repository, the only one
-// whose hooks and settings a sandboxed command cannot have written.
+// inOwnRepository reports whether Git would surely use no repository here but the workspace's, the
+// only one whose hooks and settings a sandboxed command cannot have written.
 func (j *judge) inOwnRepository(c *command) bool {
 	l := j.places
 	for _, start := range c.Dirs {
@@ -44,8 +47,15 @@ func (j *judge) inOwnRepository(c *command) bool {
 		if dir == "" {
 			return false
 		}
-		for dir = l.resolve(dir); l.key(dir) != l.workspaceKey; dir = path.Dir(dir) {
-			if !within(l.workspaceKey, l.key(dir)) || j.shell.Exists(dir+"/.git") || j.shell.Exists(dir+"/HEAD") {
+		for dir = l.resolve(dir); ; dir = path.Dir(dir) {
+			// Git takes a name that is no remote's for a path.
+			if !within(l.workspaceKey, l.key(dir)) || c.Remote != "" && j.shell.Holds(dir, c.Remote, c.Remote+".git") {
+				return false
+			}
+			if l.key(dir) == l.workspaceKey {
+				break
+			}
+			if j.shell.Holds(dir, ".git", "HEAD") {
 				return false
 			}
 		}
@@ -61,7 +71,9 @@ func (j *judge) requireAlone(cmds []command, lead int, unmodelled string) {
 		switch c := &cmds[i]; {
 		case slices.ContainsFunc(c.Redirects, func(r shellparse.Redirect) bool { return r.Write && (r.Dynamic || !isDevice(r.Text)) }):
 			company = cmp.Or(company, "a redirection to a file")
-		case i != lead && !c.Elevated && !c.mayAccompany(i < lead):
+		case i == lead || c.Elevated:
+		case c.Neutral && i < lead && allWrap(cmds[i:lead]): // what it adds is a rider, which a person sees
+		case !c.mayAccompany():
 			company = cmp.Or(company, c.label())
 		}
 	}
@@ -76,12 +88,13 @@ func (j *judge) requireAlone(cmds []command, lead int, unmodelled string) {
 	})
 }
 
+func allWrap(cmds []command) bool {
+	return !slices.ContainsFunc(cmds, func(c command) bool { return !c.Wraps })
+}
+
 // mayAccompany reports whether a command is harmless with no sandbox: cd, a plain wrapper or a filter.
-func (c *command) mayAccompany(before bool) bool {
-	if c.Neutral && c.Wraps && before {
-		return true // what it adds to the command is a rider, which a person sees
-	}
+func (c *command) mayAccompany() bool {
 	return c.Inspects && c.Caveat == "" && len(c.Env) == 0 &&
-		(c.Name == "" || shellparse.Among(c.Name, "cd set true false exit echo printf cat head tail grep wc sort uniq cut tr jq")) &&
+		(c.Name == "" || c.Wraps || shellparse.Among(c.Name, "cd set true false exit echo printf cat head tail grep wc sort uniq cut tr jq")) &&
 		!slices.ContainsFunc(c.Files, func(f program.File) bool { return f.Tree || f.Access != program.Read && !isDevice(f.Text) })
 }

@@ -74,6 +74,7 @@ type Policy struct {
 	places *places
 	shell  shellparse.Env
 	hosts  []string
+	roots  []string // all of the ceiling's, whichever a request picks
 
 	// Narrowing only ever adds to these three, and every entry must agree to an action.
 	profiles []Profile
@@ -124,6 +125,7 @@ func newOn(goos string, spec Spec) (*Policy, error) {
 		}
 		p.writeRoots = append(p.writeRoots, dir)
 	}
+	p.roots = slices.Concat(p.readRoots, p.writeRoots)
 	return p, nil
 }
 

@@ -49,7 +49,10 @@ func Classify(r Rule) RiskClass {
 	for _, words := range r.examples() {
 		args := shellparse.Words(words...)
 		effects := program.Analyze(&shellparse.Command{Args: args, Own: args[1:], Dirs: []string{"/"}}, &shellparse.Env{})
-		if effects.Name == "rm" { // which is a prefix of rm -rf
+		switch effects.Name { // these are prefixes of riskier commands
+		case "git":
+			effects.Class = ClassVCSRemote
+		case "rm", "git reset":
 			effects.Class = ClassDestructive
 		}
 		worst = max(worst, slices.Index(rising, effects.Class))

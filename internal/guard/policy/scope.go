@@ -11,7 +11,7 @@ import (
 // what kind of thing it does, such as an interpreter, rm or sudo, has no like but itself.
 func (c *command) scope() string {
 	switch {
-	case len(c.Command.Args) == 0:
+	case len(c.Command.Args) == 0 || c.Unique:
 		return ""
 	case c.Foreign:
 	case len(c.Stem) > 0:

@@ -3,12 +3,24 @@ package shellparse
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
 
 // maxBraces is how many words one word's braces may make.
 const maxBraces = 1024
+
+// tooManyBraces reports whether merely finding a word's brace expansions would take too long.
+func tooManyBraces(word *syntax.Word) bool {
+	opened := 0
+	for _, part := range word.Parts {
+		if lit, ok := part.(*syntax.Lit); ok {
+			opened += strings.Count(lit.Value, "{")
+		}
+	}
+	return opened > 16 || opened > 0 && len(word.Parts) > 64
+}
 
 // braces returns the words that brace expansion makes of parts. Braces that would make too many
 // are left in place, and count as an unknown part.

@@ -42,11 +42,12 @@ func (e *Env) IsDir(name string) bool {
 	return ok
 }
 
-// Exists reports whether there is a file or folder called name.
-func (e *Env) Exists(name string) bool {
-	dir, base := path.Split(strings.TrimSuffix(name, "/"))
+// Holds reports whether dir has an entry with one of the names, in any letter case.
+func (e *Env) Holds(dir string, names ...string) bool {
 	entries, _ := e.list(dir)
-	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == base })
+	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, entry.Name()) })
+	})
 }
 
 func (e *Env) list(dir string) ([]fs.DirEntry, bool) {
@@ -101,11 +102,12 @@ func (w *walker) glob(pattern string) (names []string, complete bool) {
 
 // hasWildcard reports whether pattern has an unescaped *, ? or [...].
 func hasWildcard(pattern string) bool {
+	closed := strings.LastIndexByte(pattern, ']')
 	for i := 0; i < len(pattern); i++ {
 		switch c := pattern[i]; {
 		case c == '\\':
 			i++
-		case c == '*', c == '?', c == '[' && strings.Contains(pattern[i:], "]"):
+		case c == '*', c == '?', c == '[' && i < closed:
 			return true
 		}
 	}

@@ -19,6 +19,7 @@ const (
 	maxParens   = 500
 	maxDepth    = 48
 	maxCommands = 4000
+	maxMoves    = 200 // changes of folder
 	maxWords    = 50_000
 )
 

@@ -9,8 +9,11 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// maxDirs is how many possible folders are told apart.
-const maxDirs = 8
+// Possible folders beyond this many, or with a longer path, count as unknown.
+const (
+	maxDirs     = 8
+	maxDirBytes = 512
+)
 
 // walker follows a script in the order in which it would run.
 type walker struct {
@@ -24,7 +27,7 @@ type walker struct {
 	stdin    input
 	elevated bool
 
-	depth, bytes, words, listings int
+	depth, bytes, words, listings, moves int
 }
 
 func (w *walker) fail(err error) { w.err = cmp.Or(w.err, err) }
@@ -299,6 +302,10 @@ func (w *walker) cd(c *Command) (failed []string) {
 
 // enter returns the folders to which a change to target may lead.
 func (w *walker) enter(target Word) (dirs []string) {
+	if w.moves++; w.moves > maxMoves {
+		w.fail(errTooBig)
+		return []string{""}
+	}
 	if target.Dynamic || target.Found {
 		if dirs = []string{""}; strings.Contains(target.Text, "$") {
 			return dirs
@@ -306,7 +313,9 @@ func (w *walker) enter(target Word) (dirs []string) {
 	}
 	for _, from := range w.dirs {
 		to := Locate(from, target.Text)
-		if to != "" {
+		if len(to) > maxDirBytes {
+			to = ""
+		} else if to != "" {
 			to = path.Clean(to)
 		}
 		dirs = union(dirs, []string{to})

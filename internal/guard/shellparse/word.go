@@ -13,6 +13,9 @@ const (
 
 	// maxGuess is the size of the longest value that is remembered for a variable.
 	maxGuess = 4096
+
+	// bytesPerWord makes a long word count as several against maxWords.
+	bytesPerWord = 64
 )
 
 // fields expands words into arguments.
@@ -20,6 +23,10 @@ func (w *walker) fields(words ...*syntax.Word) []Word {
 	fields := make([]Word, 0, len(words))
 	for _, word := range words {
 		w.substitutions(word)
+		if w.words > maxWords || tooManyBraces(word) {
+			w.fail(errTooBig)
+			continue
+		}
 		split := *word
 		if !syntax.SplitBraces(&split) {
 			fields = w.field(fields, word.Parts)
@@ -50,7 +57,7 @@ func (w *walker) field(fields []Word, parts []syntax.WordPart) []Word {
 		}
 		word.Dynamic, word.Splits = word.Dynamic || !complete, word.Splits || !complete
 	}
-	w.words += len(texts) + len(word.Text)/64 // a long word costs as much as several
+	w.words += len(texts) + len(word.Text)/bytesPerWord
 	for _, text := range texts {
 		fields = append(fields, word.With(text))
 	}
@@ -62,6 +69,7 @@ func (w *walker) value(word *syntax.Word) Word {
 	w.substitutions(word)
 	value, _ := w.expand(word.Parts)
 	value.Splits = false
+	w.words += len(value.Text) / bytesPerWord
 	return value
 }
 
@@ -80,6 +88,10 @@ func (w *walker) document(r *syntax.Redirect) *Word {
 func (w *walker) expand(parts []syntax.WordPart) (word Word, pattern string) {
 	var text, glob strings.Builder
 	add := func(part Word, quoted bool) {
+		if text.Len() > maxBytes {
+			w.fail(errTooBig)
+			return
+		}
 		text.WriteString(part.Text)
 		glob.WriteString(escape(part.Text))
 		splits := part.Splits || !quoted && (part.Dynamic || strings.Contains(part.Text, " "))
@@ -118,9 +130,12 @@ func (w *walker) tilde(lit string, whole bool) (head Word, rest string) {
 	if !ok || name != "" && (!strings.HasSuffix(name, "=") || !syntax.ValidName(name[:len(name)-1])) {
 		return Word{}, lit
 	}
-	user, _, slash := strings.Cut(rest, "/")
+	user := rest
+	if end := strings.IndexAny(rest, "/:"); end >= 0 {
+		user, whole = rest[:end], true
+	}
 	switch {
-	case !slash && !whole:
+	case !whole:
 		return Word{}, lit
 	case user == "":
 		head = w.variable("HOME")
@@ -177,11 +192,18 @@ func (w *walker) substitutions(node syntax.Node) {
 	if word, ok := node.(*syntax.Word); ok && word.Lit() != "" {
 		return
 	}
+	enter := func(stmts ...*syntax.Stmt) (descend bool) {
+		w.subshell(func() { w.list(stmts) })
+		return false
+	}
 	syntax.Walk(node, func(node syntax.Node) bool {
 		switch n := node.(type) {
-		case *syntax.Stmt:
-			w.subshell(func() { w.list([]*syntax.Stmt{n}) })
-			return false
+		case *syntax.CmdSubst:
+			return enter(n.Stmts...)
+		case *syntax.ProcSubst:
+			return enter(n.Stmts...)
+		case *syntax.Stmt: // of a coprocess
+			return enter(n)
 		case *syntax.ExtGlob:
 			w.unmodelled("an extended glob")
 		case *syntax.ArithmExp:

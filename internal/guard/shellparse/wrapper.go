@@ -187,9 +187,13 @@ func (w *walker) find(c Command) {
 		actions, rest = append(actions, rest[:end]), rest[min(end+1, len(rest)):]
 	}
 	w.emit(c)
+	roots := Roots(c.Own)
 	for _, action := range actions {
-		for _, root := range Roots(c.Own) {
-			w.words += len(action)
+		for _, root := range roots {
+			if w.words += len(action) + 1; w.words > maxWords {
+				w.fail(errTooBig)
+				return
+			}
 			w.subshell(func() { w.nested(func() { w.run(Command{Args: replace(action, "{}", Found(root))}) }) })
 		}
 	}

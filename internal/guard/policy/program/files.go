@@ -32,6 +32,10 @@ func (a *analysis) fileUtility() bool {
 			a.write(operands...)
 			break
 		}
+		if a.Name == "ln" && opts.Has("-s --symbolic") && len(operands) == 2 && !a.env.IsDir(a.locate(operands[1])) {
+			// A symbolic link's target is relative to the link.
+			operands[0].Text = shellparse.Locate(path.Dir(operands[1].Text), operands[0].Text)
+		}
 		a.transfer(operands, opts.Values("-t --target-directory"), a.Name == "mv" || opts.Has("-r -R -a --recursive --archive"))
 	case "dd":
 		for _, arg := range a.args {

@@ -1,6 +1,7 @@
 package program
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -170,7 +171,7 @@ func (a *analysis) discarding(sub string, opts shellparse.Options, operands []wo
 	case (sub == "checkout" || sub == "switch") && forced:
 		return sub + " --force"
 	case sub == "checkout" && !opts.Has("-b -B --ours --theirs") && (len(operands) > 1 || opts.Has("--pathspec-from-file") ||
-		len(operands) == 1 && (verb == "." || strings.Contains(verb, "*") || a.env.Exists(a.locate(operands[0])) ||
+		len(operands) == 1 && (verb == "." || strings.Contains(verb, "*") || a.env.Holds(path.Split(strings.TrimSuffix(a.locate(operands[0]), "/"))) ||
 			slices.ContainsFunc(a.args, func(w word) bool { return w.Text == "--" }) && a.args[len(a.args)-1].Text != "--")):
 		return "checkout --"
 	}
@@ -211,9 +212,9 @@ func (a *analysis) gitTransfer(sub string) bool {
 		a.Class = VCSLocal
 		a.mention(remote...)
 	default:
-		a.Outside = true
+		a.Outside, a.Remote = true, address
 		// A repository at a path has hooks and settings that anything could have written.
-		if len(remote) > 0 && (hasAnyPrefix(address, "/ . file:") || strings.Contains(address, "::") || a.isPath(remote[0])) {
+		if head, _, _ := strings.Cut(address, ":"); strings.Contains(head, "/") || hasAnyPrefix(address, ". ~ file:") || strings.Contains(address, "::") {
 			a.caveat("a remote that is given as a path or a helper")
 		}
 		if len(remote) > 0 && sub != "clone" && sub != "remote" && sub != "submodule" &&
@@ -226,11 +227,6 @@ func (a *analysis) gitTransfer(sub string) bool {
 		}
 	}
 	return true
-}
-
-func (a *analysis) isPath(remote word) bool {
-	at := a.locate(remote)
-	return !strings.Contains(remote.Text, ":") && (strings.Contains(remote.Text, "/") || a.env.IsDir(at) || a.env.IsDir(at+".git"))
 }
 
 // PlainName reports whether w can only be the name of a ref: not an option, nor a refspec that

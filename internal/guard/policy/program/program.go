@@ -43,6 +43,8 @@ type Effects struct {
 	Args []shellparse.Word
 	// Dir, unless empty, is the folder to which the program itself changes.
 	Dir shellparse.Word
+	// Remote, unless empty, is the other repository that Git would talk to.
+	Remote string
 	// Files lists the files that the command names, its redirections included.
 	Files []File
 	// Hosts lists the HOST[:PORT] addresses that it names, and "" for one that is computed.
@@ -60,6 +62,8 @@ type Effects struct {
 	Foreign bool
 	// Alike says that any command with the same Name does the same kind of thing, whatever follows.
 	Alike bool
+	// Unique says that not even the same words do the same thing twice, as they run the project's code.
+	Unique bool
 	// Stem, unless empty, is the start of Args after which there are only names of refs.
 	Stem []shellparse.Word
 	// Caveat names what could make the command do more than its Class says, or is "".
@@ -284,7 +288,7 @@ func (a *analysis) mention(words ...word) {
 			}
 		}
 		text = strings.TrimPrefix(strings.TrimLeft(text, "@<"), "file://")
-		if strings.HasPrefix(text, "~/") { // which many programs expand for themselves
+		if strings.HasPrefix(text, "~/") && !strings.Contains(text, " ") { // which many programs expand for themselves
 			text = a.env.Home + text[1:]
 		}
 		if !strings.Contains(text, "://") {

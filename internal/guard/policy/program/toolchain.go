@@ -136,7 +136,7 @@ func (a *analysis) subcommand(v verbs) {
 	case shellparse.Among(verb, v.installs), a.Name == "go mod" && next == "download":
 		a.Class, a.Outside = Install, v.system
 	case shellparse.Among(verb, v.publishes):
-		a.Class, a.Outside = Network, true
+		a.Class, a.Outside, a.Unique = Network, true, true
 	case shellparse.Among(verb, v.builds):
 		a.Class, a.Alike = Build, verb != "mod"
 	}

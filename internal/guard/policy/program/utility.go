@@ -19,8 +19,9 @@ func (a *analysis) utility() bool {
 		"readonly", "unset", "read", "command", "exec", "trap":
 		a.steer()
 		a.inert = len(a.args)
-		if a.Name == "wait" && strings.HasPrefix(first(a.args), "-") {
-			a.caveat("wait with an option")
+		// A declaration has arguments here only if it was disguised, as by "command export".
+		if a.Name == "wait" && strings.HasPrefix(first(a.args), "-") || len(a.args) > 0 && shellparse.Among(a.Name, "export local declare readonly") {
+			a.caveat("a variable that is set indirectly")
 		}
 	case "set":
 		a.steer()
@@ -66,7 +67,11 @@ func (a *analysis) utility() bool {
 		opts, operands := a.scan(options{text: "-U -C -I -x -F --exclude --label"})
 		a.use(File{Tree: opts.Has("-r --recursive") || len(operands) == 2 && a.env.IsDir(a.locate(operands[0]))}, operands...)
 	case "uniq", "xxd":
-		_, operands := a.scan(options{text: "-f -s -w -l -g"})
+		o := options{text: "-f -s -w"}
+		if a.Name == "xxd" { // whose options may be spelled out, as in -ps or -revert
+			o.text = "-s -l -g -c -a? -b? -e? -i? -p? -r? -u?"
+		}
+		_, operands := a.scan(o)
 		in, out := cut(operands, 1)
 		a.read(in...)
 		a.write(out...)
