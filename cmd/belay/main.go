@@ -5,8 +5,10 @@ import (
 	"os"
 
 	"github.com/belay/belay/internal/cli"
+	"github.com/belay/belay/internal/guard/sandbox"
 )
 
 func main() {
+	sandbox.Main() // returns unless this process was started as the sandbox's helper
 	os.Exit(cli.Main(os.Args[1:], cli.System{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Environ: os.Environ()}))
 }

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/guard/approval"
 	"github.com/belay/belay/internal/guard/policy"
 	"github.com/belay/belay/internal/llm"
-	"github.com/belay/belay/internal/llm/catalog"
 	"github.com/belay/belay/internal/run"
 	"github.com/belay/belay/internal/run/prompt"
 	"github.com/belay/belay/internal/state/config"
@@ -34,9 +34,17 @@ type Options struct {
 	Script string       // the file that the script provider plays
 	Client llm.Provider // plays the script provider's part instead of a file
 
-	Mode                  policy.Mode
 	AllowTools, DenyTools []string
 	Appended              string // to the system prompt
+
+	Mode                policy.Mode
+	Confirm             bool
+	AllowHosts, PassEnv []string // besides those in Settings
+	Protect             []string
+	Controls            []string          // further files that tell Belay what to do
+	Approver            approval.Approver // nil if there is nobody to ask
+	MaxDenials          int
+	Setup               string
 
 	Limits   run.Limits
 	Contract run.Contract
@@ -44,9 +52,8 @@ type Options struct {
 
 // App is an open session with all that it needs to run.
 type App struct {
-	cfg  run.Config
-	log  *logging.Logger
-	host *proc.Host
+	cfg run.Config
+	log *logging.Logger
 }
 
 // Sessions returns the store of the sessions in home.
@@ -84,18 +91,29 @@ func wire(o Options, s *session.Session) (*App, error) {
 		return nil, fault.New("cost_unknown", `--max-cost cannot be enforced, because %s has no known price; add it to "prices" in the file that `+
 			"`belay config path` names, or limit the run with --max-turns", model.ID)
 	}
-	a := &App{
-		log:  logging.Open(settings.Log, append(settings.Secrets(), o.APIKey)),
-		host: &proc.Host{Dir: o.Cwd, Env: commandEnv(o.Environ)},
+	spill := Spill(settings.Home, s.ID)
+	guard, err := NewGuard(o, spill.Dir())
+	if err != nil {
+		return nil, err
 	}
+	if err := guard.Admit(o); err != nil {
+		return nil, err
+	}
+	snapshots, err := guard.Snapshots()
+	if err != nil {
+		return nil, err
+	}
+	granted, _ := policy.ParseRules(s.Grants) // without them, the person is asked again
+	a := &App{log: logging.Open(settings.Log, append(settings.Secrets(), o.APIKey))}
 	a.cfg = run.Config{
 		Session: s, Cwd: o.Cwd, Version: Version(), Model: model,
 		// The prompt stays as the session began with it, which keeps the provider's cache valid.
 		System: s.Prefix.System, Appended: cmp.Or(o.Appended, s.Prefix.Appended),
-		Policy:   &policy.Policy{Mode: cmp.Or(o.Mode, policy.Auto)},
-		Launcher: a.host, Processes: &proc.Table{}, Spill: Spill(settings.Home, s.ID),
+		Policy: guard.Policy.Grant(granted...), Approver: o.Approver, Grants: guard.Grants(), Denials: guard.denials(o, s.ID),
+		Workspace: guard.Workspace, Snapshots: snapshots, Setup: o.Setup,
+		Shell: newCommands(o, guard), Processes: &proc.Table{}, Spill: spill,
 		Limits: o.Limits, Contract: o.Contract, Retry: run.Retry(settings.Retry),
-		Warnings: slices.Concat(settings.Warnings, s.Warnings),
+		Warnings: slices.Concat(settings.Warnings, guard.Warnings, s.Warnings),
 	}
 	a.cfg.Tools = selectTools(o, a.cfg)
 	a.cfg.Limits.ToolTimeout, a.cfg.Contract.Timeout = settings.ToolTimeout, settings.VerifyTimeout
@@ -110,14 +128,6 @@ func wire(o Options, s *session.Session) (*App, error) {
 	return a, nil
 }
 
-// commandEnv keeps the providers' keys from the model's commands.
-func commandEnv(environ []string) []string {
-	for _, p := range catalog.Providers() {
-		environ = proc.Without(environ, p.KeyEnv...)
-	}
-	return proc.Unattended(environ)
-}
-
 // Run works through inbox, and passes each event to the log and then to emit.
 func (a *App) Run(ctx context.Context, inbox *run.Inbox, emit func(event.Event)) *event.Result {
 	cfg := a.cfg
@@ -129,8 +139,7 @@ func (a *App) Run(ctx context.Context, inbox *run.Inbox, emit func(event.Event))
 	return run.Run(ctx, cfg, inbox)
 }
 
-// Close ends every command and releases the session.
+// Close releases the session.
 func (a *App) Close() error {
-	a.host.Close()
 	return errors.Join(a.cfg.Session.Close(), a.log.Close())
 }

@@ -1,9 +1,11 @@
 package app
 
 import (
+	"encoding/json"
 	"log/slog"
 
 	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/guard/policy"
 	"github.com/belay/belay/internal/state/logging"
 )
 
@@ -12,7 +14,8 @@ import (
 func logEvent(log *slog.Logger, e event.Event) {
 	switch e := e.(type) {
 	case *event.System:
-		log.Info("run started", "version", e.CLI, "cwd", e.Cwd, "provider", e.Model.Provider, "model", e.Model.ID, "mode", e.PermissionMode, "resumed", e.Resumed)
+		log.Info("run started", "version", e.CLI, "cwd", e.Cwd, "provider", e.Model.Provider, "model", e.Model.ID, "mode", e.PermissionMode,
+			"profile", e.Profile, "sandbox", e.Sandbox.Backend, "resumed", e.Resumed)
 	case *event.User:
 		log.Info("input", "turn", e.Turn, "source", string(e.Source), logging.Content("text", e.Text))
 	case *event.Thinking:
@@ -20,6 +23,10 @@ func logEvent(log *slog.Logger, e event.Event) {
 	case *event.Assistant:
 		log.Info("reply", "turn", e.Turn, logging.Content("text", e.Text))
 	case *event.ToolCall:
+		var args struct{ Command string }
+		if json.Unmarshal(e.Input, &args) == nil && args.Command != "" {
+			log.Info("command", "turn", e.Turn, "scope", policy.CommandScope(args.Command))
+		}
 		log.Debug("tool call", "turn", e.Turn, "tool", e.Name, logging.Content("input", string(e.Input)))
 	case *event.ToolResult:
 		log.Info("tool result", "turn", e.Turn, "tool", e.Name, "isError", e.IsError, "ms", e.DurationMs, logging.Content("output", e.Output))
@@ -29,8 +36,10 @@ func logEvent(log *slog.Logger, e event.Event) {
 		log.Info("compaction "+e.Subtype, "trigger", e.Trigger, "mode", e.Mode, "before", e.TokensBefore, "after", e.TokensAfter)
 	case *event.CheckResult:
 		log.Info("check", "passed", e.Passed, "exit", e.Exit, "ms", e.Ms, logging.Content("command", e.Command), logging.Content("output", e.Output))
+	case *event.Denial:
+		log.Warn("denial", "tool", e.Tool, "source", e.Source, "scope", policy.CommandScope(e.Command), logging.Content("detail", e.Message))
 	case *event.Warning:
-		log.Warn(e.Message, "code", e.Code)
+		log.Warn("warning", "code", e.Code, logging.Content("detail", e.Message))
 	case *event.Error:
 		log.Error("error", "code", e.Code, "fatal", e.Fatal, logging.Content("detail", e.Message))
 	case *event.Result:

@@ -16,6 +16,7 @@ import (
 	"github.com/belay/belay/internal/llm"
 	"github.com/belay/belay/internal/run"
 	"github.com/belay/belay/internal/state/config"
+	"github.com/belay/belay/internal/sys/fault"
 	"github.com/belay/belay/internal/sys/proc"
 	"github.com/belay/belay/internal/sys/text"
 )
@@ -66,11 +67,12 @@ func (o *doctorOptions) run(ctx context.Context) error {
 		o.check("git", strings.TrimSpace(string(version)), nil)
 	}
 
-	if settings, _, err := o.load(); o.check("config", "valid", err) {
+	if settings, cwd, err := o.load(); o.check("config", "valid", err) {
 		for _, warning := range settings.Warnings {
 			o.caution("config", warning)
 		}
 		o.checkModel(ctx, settings)
+		o.checkGuard(app.Options{Settings: settings, Cwd: cwd, Environ: o.Environ})
 	}
 	return o.report()
 }
@@ -87,6 +89,31 @@ func (o *doctorOptions) checkModel(ctx context.Context, settings *config.Loaded)
 		started := time.Now()
 		err := probe(ctx, model)
 		o.check("probe", fmt.Sprintf("the model answered in %s", time.Since(started).Round(time.Millisecond)), err)
+	}
+}
+
+func (o *doctorOptions) checkGuard(options app.Options) {
+	guard, err := app.NewGuard(options)
+	if err != nil {
+		o.check("policy", "", err)
+		return
+	}
+	detail := fmt.Sprintf("%s, with no ceiling", guard.Profile)
+	if guard.Ceiling.Present {
+		detail = fmt.Sprintf("%s, with the ceiling %s", guard.Profile, guard.Ceiling.Path)
+	}
+	o.check("policy", detail, nil)
+	for _, warning := range guard.Ceiling.Warnings {
+		o.caution("policy", warning)
+	}
+	status := guard.Sandbox()
+	switch err := guard.Admit(options); {
+	case fault.Code(err) == "sandbox_required":
+		o.check("sandbox", "", err)
+	case guard.Status.Full():
+		o.check("sandbox", fmt.Sprintf("%s, enforcing %s", status, strings.Join(status.Enforced, ", ")), nil)
+	default:
+		o.caution("sandbox", status.String())
 	}
 }
 

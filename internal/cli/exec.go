@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -13,6 +14,7 @@ import (
 	"github.com/belay/belay/internal/app"
 	"github.com/belay/belay/internal/event"
 	"github.com/belay/belay/internal/front/headless"
+	"github.com/belay/belay/internal/guard/approval"
 	"github.com/belay/belay/internal/llm"
 	"github.com/belay/belay/internal/run"
 	"github.com/belay/belay/internal/run/answer"
@@ -52,6 +54,9 @@ func (o *execOptions) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
+	if isTerminal(o.Stdin) && isTerminal(o.Stderr) && !o.noInput && o.inputFormat == headless.Text {
+		o.app.Approver = &approval.Prompt{In: o.Stdin, Out: o.Stderr}
+	}
 	o.output.Stdout, o.output.Stderr, o.output.Color = o.Stdout, o.Stderr, o.color(o.Stderr)
 	return runHeadless(ctx, o.app, inbox, &o.output)
 }
@@ -65,6 +70,9 @@ func (o *execOptions) resolve() (err error) {
 		return err
 	}
 	o.app.Environ, o.app.APIKey = o.Environ, o.apiKey
+	if file := cmp.Or(o.configFile, o.getenv("BELAY_CONFIG")); file != "" {
+		o.app.Controls = []string{file}
+	}
 	if o.appendFile != "" {
 		content, err := readNamed(o.appendFile, maxAppendedBytes)
 		if err != nil {

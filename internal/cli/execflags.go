@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -28,6 +27,7 @@ type execOptions struct {
 
 	inputFormat, appendFile, schemaFile string
 	images                              []string
+	noInput                             bool
 }
 
 func (o *execOptions) addFlags(f *pflag.FlagSet) {
@@ -38,6 +38,7 @@ func (o *execOptions) addFlags(f *pflag.FlagSet) {
 	listFlag(f, &contract.Artifacts, "expect-artifact", "`path` that must exist after the model stops (repeatable)")
 	f.IntVar(&contract.Retries, "verify-retries", 0, "hand a failed check back to the model up to `n` times")
 	o.setting(f, "verify-timeout", "verifyTimeoutMs", "`time` allowed for each check, in ms or as 10m")
+	f.BoolVar(&contract.AllowTestChanges, "allow-test-changes", false, "count a pass as verified even if tests lost lines or a check's script changed")
 	valueFlag(f, &o.schemaFile, "json-schema", "JSON Schema `file` that the final answer must match")
 
 	choiceFlag(f, &o.output.Format, "output-format", "what to print", headless.Text, headless.JSON, headless.StreamJSON)
@@ -46,7 +47,12 @@ func (o *execOptions) addFlags(f *pflag.FlagSet) {
 	f.BoolVar(&o.output.Thinking, "include-thinking", false, "emit thinking events")
 	f.BoolVarP(&o.output.Quiet, "quiet", "q", false, "print no progress on standard error")
 
-	choiceFlag(f, &o.app.Mode, "permission-mode", "all tools, read-only, or only the allowed tools", policy.Auto, policy.Plan, policy.Strict)
+	o.addPolicyFlags(f, &o.app)
+	valueFlag(f, &o.app.Setup, "setup", "`command` to run before the model, outside the sandbox")
+	o.setting(f, "denials", "denials", "whether a denial makes the outcome blocked: one `choice` of auto|block|report")
+	o.setting(f, "on-denial", "onDenial", "what follows a denial: one `choice` of continue|guide|abort")
+	countFlag(f, &o.app.MaxDenials, "max-denials", "abort at denial number `n`")
+	f.BoolVar(&o.noInput, "no-input", false, "never ask for approval, even on a terminal")
 	namesFlag(f, &o.app.AllowTools, "allow-tool", "add these tool `names` (repeatable, comma-separated)")
 	namesFlag(f, &o.app.DenyTools, "deny-tool", "remove these tool `names`, whatever else is allowed")
 
@@ -67,12 +73,7 @@ func (o *execOptions) addFlags(f *pflag.FlagSet) {
 
 func (o *execOptions) addLimitFlags(f *pflag.FlagSet) {
 	limits := &o.app.Limits
-	f.Func("max-turns", "stop before model turn `n`+1", func(s string) (err error) {
-		if limits.Turns, err = strconv.Atoi(s); err != nil || limits.Turns < 1 {
-			return errors.New("use a whole number from 1")
-		}
-		return nil
-	})
+	countFlag(f, &limits.Turns, "max-turns", "stop before model turn `n`+1")
 	f.Func("max-duration", "stop after this `time`, in ms or as 10m", func(s string) (err error) {
 		if limits.Duration, err = config.ParseDuration(s); err != nil || limits.Duration <= 0 {
 			return errors.New("use milliseconds, or a time such as 90s or 10m")
@@ -94,6 +95,17 @@ func (o *execOptions) addLimitFlags(f *pflag.FlagSet) {
 	o.setting(f, "compaction-threshold", "compaction.threshold", "`share` of the window at which to do so")
 }
 
+// addPolicyFlags adds the flags that shape a policy.
+func (g *globals) addPolicyFlags(f *pflag.FlagSet, o *app.Options) {
+	g.setting(f, "profile", "profile", "`name`: developer, general_worker, research_readonly, assistant or unrestricted")
+	g.setting(f, "sandbox", "sandbox", "one `choice` of auto|required|none")
+	namesFlag(f, &o.AllowHosts, "allow-host", "let commands reach this `host[:port]`, or \"packages\" (repeatable)")
+	listFlag(f, &o.Protect, "protect", "make paths that match this `glob` unwritable (repeatable)")
+	namesFlag(f, &o.PassEnv, "pass-env", "let commands see these secret-shaped `variables` (repeatable)")
+	f.BoolVar(&o.Confirm, "confirm", false, "ask before every write and command")
+	choiceFlag(f, &o.Mode, "permission-mode", "all tools, read-only, or only the allowed tools", policy.Auto, policy.Plan, policy.Strict)
+}
+
 // check refuses flags that contradict each other.
 func (o *execOptions) check() error {
 	choice := o.app.Session
@@ -111,39 +123,4 @@ func (o *execOptions) check() error {
 		return fmt.Errorf("a prompt takes at most %d images", maxImages)
 	}
 	return nil
-}
-
-// choiceFlag adds a flag that takes one of values, by default the first.
-func choiceFlag[T ~string](f *pflag.FlagSet, target *T, name, usage string, values ...T) {
-	*target = values[0]
-	options := strings.ReplaceAll(strings.Trim(fmt.Sprint(values), "[]"), " ", "|")
-	f.Func(name, fmt.Sprintf("%s: one `choice` of %s", usage, options), func(s string) error {
-		if *target = T(s); !slices.Contains(values, *target) {
-			return errors.New("use " + options)
-		}
-		return nil
-	})
-}
-
-// nonBlankFlag refuses an empty value, which is usually an unset variable: an empty check would pass.
-func nonBlankFlag(f *pflag.FlagSet, name, usage string, set func(string)) {
-	f.Func(name, usage, func(s string) error {
-		if strings.TrimSpace(s) == "" {
-			return errors.New("it is empty; give a value or leave the flag out")
-		}
-		set(s)
-		return nil
-	})
-}
-
-func valueFlag(f *pflag.FlagSet, target *string, name, usage string) {
-	nonBlankFlag(f, name, usage, func(s string) { *target = s })
-}
-
-func listFlag(f *pflag.FlagSet, target *[]string, name, usage string) {
-	nonBlankFlag(f, name, usage, func(s string) { *target = append(*target, s) })
-}
-
-func namesFlag(f *pflag.FlagSet, target *[]string, name, usage string) {
-	nonBlankFlag(f, name, usage, func(s string) { *target = append(*target, strings.Fields(strings.ReplaceAll(s, ",", " "))...) })
 }

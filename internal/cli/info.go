@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"runtime"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -67,6 +68,7 @@ func runInfo(g *globals, asJSON bool) error {
 		Features: []string{
 			"exec", "stream-json", "sessions", "fork", "permissions", "budgets", "verify", "receipt", "json-schema",
 			"steering", "compaction", "retry", "todos", "images", "thinking", "background-commands", "trust", "logs", "doctor",
+			"policy", "profiles", "ceiling", "approvals", "sandbox", "protect", "changes", "undo",
 		},
 	}
 	i.Formats = formats{i.OutputFormats, i.InputFormats}
@@ -76,13 +78,13 @@ func runInfo(g *globals, asJSON bool) error {
 	if asJSON {
 		return g.printJSON(i)
 	}
-	w := g.table()
-	fmt.Fprintf(w, "version\t%s (%s)\nschemaVersion\t%d\n", i.Version, i.Platform, i.SchemaVersion)
-	row := func(name string, values []string) { fmt.Fprintf(w, "%s\t%s\n", name, strings.Join(values, ", ")) }
-	row("providers", i.Providers)
-	row("tools", i.Tools)
-	row("output formats", i.OutputFormats)
-	row("input formats", i.InputFormats)
-	row("features", i.Features)
-	return w.Flush()
+	rows := g.rows()
+	rows.add("version", i.Version+" ("+i.Platform+")")
+	rows.add("schemaVersion", strconv.Itoa(i.SchemaVersion))
+	rows.add("providers", strings.Join(i.Providers, ", "))
+	rows.add("tools", strings.Join(i.Tools, ", "))
+	rows.add("output formats", strings.Join(i.OutputFormats, ", "))
+	rows.add("input formats", strings.Join(i.InputFormats, ", "))
+	rows.add("features", strings.Join(i.Features, ", "))
+	return rows.Flush()
 }

@@ -51,8 +51,8 @@ func newRootCommand(g *globals) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "belay",
 		Short: "A coding agent that you can leave alone",
-		Long: "Belay is a coding agent that you can leave alone. It runs your checks itself, so its verdict\n" +
-			"never rests on the model's word, and a run that is killed can be resumed.",
+		Long: "Belay is a coding agent that you can leave alone. The kernel keeps it inside its limits, it runs\n" +
+			"your checks itself rather than take the model's word, and a run that is killed can be resumed.",
 		Example: `  belay demo                                                  # see it work, with no key
   belay exec --verify "go test ./..." "fix the failing test"
   belay -p "what does this repository do?"                    # short for belay exec
@@ -79,6 +79,9 @@ func newRootCommand(g *globals) *cobra.Command {
 	root.AddCommand(
 		newExecCommand(g),
 		newDemoCommand(g),
+		newDiffCommand(g),
+		newUndoCommand(g),
+		newPolicyCommand(g),
 		newSessionsCommand(g),
 		newConfigCommand(g),
 		newTrustCommand(g),

@@ -41,6 +41,9 @@ type System struct {
 	PermissionMode string   `json:"permissionMode"`
 	Tools          []string `json:"tools"`
 	Resumed        bool     `json:"resumed"`
+	Workspace      string   `json:"workspace"`
+	Profile        string   `json:"profile"`
+	Sandbox        Sandbox  `json:"sandbox"`
 }
 
 // Model names the model in use.
@@ -59,6 +62,7 @@ const (
 	SourceSteer  Source = "steer"  // the caller, during a run
 	SourceVerify Source = "verify" // a failed check, handed back
 	SourceSchema Source = "schema" // a mismatch between the answer and its schema
+	SourcePolicy Source = "policy" // guidance after a denial
 	SourceBelay  Source = "belay"  // a reminder or a change of mode
 )
 
@@ -141,6 +145,13 @@ type CheckResult struct {
 	Check
 }
 
+// Denial reports a refusal as it happens. The receipt says in the end whether it was blocking.
+type Denial struct {
+	Header
+	Turn int `json:"turn"`
+	Blocker
+}
+
 // Error reports a failure. Only a fatal one ends the run, and a [Result] still follows it.
 type Error struct {
 	Header
@@ -171,6 +182,7 @@ func (*Todo) kind() string        { return "todo" }
 func (*Retry) kind() string       { return "retry" }
 func (*Compaction) kind() string  { return "compaction" }
 func (*CheckResult) kind() string { return "check" }
+func (*Denial) kind() string      { return "denial" }
 func (*Error) kind() string       { return "error" }
 func (*Warning) kind() string     { return "warning" }
 func (*Result) kind() string      { return "result" }

@@ -1,5 +1,10 @@
 package event
 
+import (
+	"fmt"
+	"strings"
+)
+
 // Receipt is Belay's own verdict on a run. Nothing in it depends on what the model said.
 type Receipt struct {
 	Outcome   Outcome    `json:"outcome"`
@@ -69,11 +74,12 @@ type Command struct {
 
 // Blocker is a refusal that stood in the run's way.
 type Blocker struct {
-	Source     string `json:"source"`
+	Source     string `json:"source" jsonschema:"who refused: hard_deny, protect, containment, ceiling, profile, confirm, sandbox or proxy"`
+	Rule       string `json:"rule,omitempty"`
 	Actionable bool   `json:"actionable" jsonschema:"whether the caller can lift it and try again"`
 	Remedy     string `json:"remedy"`
 	Tool       string `json:"tool"`
-	Command    string `json:"command,omitempty"`
+	Command    string `json:"command"`
 	Message    string `json:"message"`
 	Blocking   bool   `json:"blocking"`
 }
@@ -108,10 +114,32 @@ type MovedRef struct {
 	KeptAs string `json:"keptAs" jsonschema:"the ref that keeps the old commit reachable; empty if that failed"`
 }
 
+func (m MovedRef) String() string {
+	verb, where := "moved", "is kept as "+m.KeptAs
+	if m.New == "" {
+		verb = "deleted"
+	}
+	if m.KeptAs == "" {
+		where = "could not be kept"
+	}
+	return fmt.Sprintf("the run %s %s, which it did not start on; its old commit %s %s", verb, m.Ref, m.Old, where)
+}
+
 // Sandbox says what the kernel really enforces on a run's commands.
 type Sandbox struct {
 	Backend     string   `json:"backend" jsonschema:"namespaces, landlock, seatbelt or none"`
 	Enforced    []string `json:"enforced"`
 	NotEnforced []string `json:"notEnforced"`
 	Reason      string   `json:"reason,omitempty" jsonschema:"why not everything is enforced"`
+}
+
+func (s Sandbox) String() string {
+	description := s.Backend
+	if len(s.NotEnforced) > 0 && s.Backend != "none" {
+		description += ", not enforcing " + strings.Join(s.NotEnforced, ", ")
+	}
+	if s.Reason != "" {
+		description += " (" + s.Reason + ")"
+	}
+	return description
 }

@@ -25,7 +25,7 @@ func Schema() ([]byte, error) {
 	root.Defs = map[string]*jsonschema.Schema{}
 	for _, e := range []Event{
 		&System{}, &User{}, &TextDelta{}, &Thinking{}, &Assistant{}, &ToolCall{}, &ToolResult{}, &Todo{},
-		&Retry{}, &Compaction{}, &CheckResult{}, &Warning{}, &Error{}, &Result{},
+		&Retry{}, &Compaction{}, &CheckResult{}, &Denial{}, &Warning{}, &Error{}, &Result{},
 	} {
 		def, err := jsonschema.ForType(reflect.TypeOf(e).Elem(), options)
 		if err != nil {

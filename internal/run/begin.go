@@ -22,11 +22,13 @@ func (r *run) begin() error {
 	r.emit(&event.System{
 		Subtype: "init", SchemaVersion: event.SchemaVersion, CLI: r.Version, Cwd: r.Cwd, StartedAt: r.started.UnixMilli(),
 		Model: r.Model.Model, PermissionMode: string(r.Policy.Mode), Tools: tool.Names(r.Tools), Resumed: r.Session.Resumed,
+		Workspace: r.Workspace, Profile: string(r.Policy.Profile()), Sandbox: r.Shell.Status(),
 	})
 	for _, warning := range r.Warnings {
 		r.warn("setup", "%s", warning)
 	}
 	r.evidence.Required = len(r.Contract.Checks)+len(r.Contract.Artifacts) > 0
+	r.evidence.Sandbox, r.evidence.Forgiving = r.Shell.Status(), r.Denials.ReportIfVerified
 
 	records := []session.Record{{Start: &session.Start{
 		Time: r.started.UTC(), PID: os.Getpid(), Cwd: r.Cwd, Mode: string(r.Policy.Mode), Model: r.Model.Model,

@@ -4,10 +4,12 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/guard/approval"
 	"github.com/belay/belay/internal/guard/policy"
 	"github.com/belay/belay/internal/llm"
 	"github.com/belay/belay/internal/run/answer"
 	"github.com/belay/belay/internal/state/session"
+	"github.com/belay/belay/internal/state/snapshot"
 	"github.com/belay/belay/internal/sys/proc"
 	"github.com/belay/belay/internal/sys/spill"
 	"github.com/belay/belay/internal/tool"
@@ -23,9 +25,19 @@ type Config struct {
 	// System is the system prompt, and Appended the caller's addition to it.
 	System, Appended string
 	Tools            []tool.Tool
-	Policy           *policy.Policy
 
-	Launcher  proc.Launcher
+	Policy   *policy.Policy
+	Approver approval.Approver // nil if there is nobody to ask
+	Grants   approval.Grants
+	Denials  Denials
+
+	// Workspace is the folder that the run may change, and Snapshots, unless nil, records how it did.
+	Workspace string
+	Snapshots *snapshot.Store
+	// Setup is the person's command to run first, outside the sandbox.
+	Setup string
+
+	Shell     Shell
 	Processes *proc.Table
 	Spill     spill.Store
 
@@ -73,4 +85,6 @@ type Contract struct {
 	Timeout   time.Duration
 	Retries   int // how often a failure is handed back to the model
 	Schema    *answer.Schema
+	// AllowTestChanges believes a pass even if the run weakened the tests.
+	AllowTestChanges bool
 }

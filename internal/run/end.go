@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,7 +43,8 @@ func (r *run) end(ctx context.Context, err error) *event.Result {
 			err = interrupted
 		}
 	}
-	r.Processes.StopAll()
+	r.stopCommands()
+	err = cmp.Or(err, r.snapshotAfter(ctx))
 	r.reportUnread()
 
 	result := r.result(err)
@@ -76,7 +78,7 @@ func classify(err error) (*stop, string) {
 
 func (r *run) result(err error) *event.Result {
 	stopped, code := classify(err)
-	r.evidence.Stop, r.evidence.Commands = stopped.reason, r.Session.Commands
+	r.evidence.Stop = stopped.reason
 	result := &event.Result{
 		SchemaVersion: event.SchemaVersion,
 		StopReason:    stopped.reason,

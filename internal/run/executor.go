@@ -19,10 +19,14 @@ const maxParallel = 8
 
 // step is a call on its way through the executor.
 type step struct {
-	index  int
-	call   *llm.Call
-	writes []string
-	done   chan outcome
+	index int
+	call  *llm.Call
+	done  chan outcome
+
+	// These are set once the call is allowed.
+	action  policy.Action
+	command Command
+	outside bool
 }
 
 // execute answers every call, in order, whatever goes wrong. Read-only calls run together; any
@@ -30,18 +34,17 @@ type step struct {
 func (r *run) execute(ctx context.Context, calls []*llm.Call, stop llm.Stop) ([]llm.Result, error) {
 	var (
 		results []llm.Result
-		running []step
-		failed  error // the journal's
+		running []*step
+		denials = len(r.evidence.Blockers)
 	)
 	collect := func() {
 		for _, s := range running {
-			result, err := r.collect(s)
-			results, failed = append(results, result), cmp.Or(failed, err)
+			results = append(results, r.collect(s))
 		}
 		running = nil
 	}
 	for i, call := range calls {
-		s := step{index: i, call: call, done: make(chan outcome, 1)}
+		s := &step{index: i, call: call, done: make(chan outcome, 1)}
 		prepared, err := r.prepare(call, stop)
 		alone := err == nil && !prepared.ReadOnly()
 		if alone || len(running) == maxParallel {
@@ -49,28 +52,24 @@ func (r *run) execute(ctx context.Context, calls []*llm.Call, stop llm.Stop) ([]
 		}
 		r.emit(&event.ToolCall{Turn: r.turns, ID: call.ID, Name: call.Name, Input: call.Input})
 		if err == nil {
-			err = r.permit(prepared)
-		}
-		if err == nil && alone && failed == nil && ctx.Err() == nil {
-			// Sync before the tool starts: after a crash, a call with no result must mean "may have run".
-			failed = errors.Join(r.Session.Append(session.Record{Intent: &session.Intent{Call: i}}), r.Session.Sync())
-		}
-		if cause := cmp.Or(failed, context.Cause(ctx)); err == nil && cause != nil {
-			err = fmt.Errorf("not run: %w", cause)
+			err = r.start(ctx, s, prepared)
 		}
 		if err != nil {
 			s.done <- outcome{Result: tool.Result{Text: err.Error(), IsError: true}}
-		} else {
-			s.writes = prepared.Writes
-			go perform(ctx, prepared, r.env(prepared), r.Limits.ToolTimeout, s.done)
 		}
 		if running = append(running, s); alone {
 			collect()
 		}
 	}
 	collect()
-	return results, failed
+	if err := r.halted(); err != nil {
+		return results, err
+	}
+	return results, r.guide(denials)
 }
+
+// halted returns why no further call may start, or nil.
+func (r *run) halted() error { return cmp.Or(r.unjournalled, r.checkDenials()) }
 
 // prepare finds out what a call would do. An error is written for the model to act on.
 func (r *run) prepare(call *llm.Call, stop llm.Stop) (*tool.Call, error) {
@@ -91,30 +90,53 @@ func (r *run) prepare(call *llm.Call, stop llm.Stop) (*tool.Call, error) {
 	return prepared, err
 }
 
-// permit is the one door: nothing else asks the policy.
-func (r *run) permit(call *tool.Call) error {
-	if d := r.Policy.Decide(call.Action); d.Verdict != policy.Allow {
-		return fmt.Errorf("%s was refused: %s; %s", call.Tool, d.Reason, d.Remedy)
+// start sets a call going, or says why it may not.
+func (r *run) start(ctx context.Context, s *step, call *tool.Call) error {
+	notRun := func() error {
+		if cause := cmp.Or(r.halted(), context.Cause(ctx)); cause != nil {
+			return fmt.Errorf("not run: %w", cause)
+		}
+		return nil
 	}
-	return nil
-}
-
-// env is what a permitted call may use.
-func (r *run) env(call *tool.Call) tool.Env {
+	if err := notRun(); err != nil {
+		return err
+	}
+	widening, err := r.permit(ctx, call.Action, s.call.Input)
+	if err != nil {
+		return err
+	}
+	if !call.ReadOnly() {
+		// Sync before the tool starts: after a crash, a call with no result must mean "may have run".
+		r.unjournalled = errors.Join(r.snapshotBefore(ctx), r.Session.Append(session.Record{Intent: &session.Intent{Call: s.index}}), r.Session.Sync())
+		if err := notRun(); err != nil {
+			return err
+		}
+	}
+	s.action, s.outside = call.Action, widening.Outside
+	if s.outside {
+		r.forgive(policy.RunsAlone)
+	}
+	if call.Command != "" {
+		s.command = r.Shell.Command(widening)
+	}
 	seen := map[string]string{} // a copy, because the call runs on another goroutine
 	for _, path := range slices.Concat(call.Reads, call.Writes) {
 		seen[path] = r.Session.Seen[path]
 	}
-	return tool.Env{
-		Readable: func(string) bool { return true },
-		Seen:     func(path string) string { return seen[path] },
-		Launcher: r.Launcher,
-	}
+	env := tool.Env{Readable: r.Policy.Readable, Seen: func(path string) string { return seen[path] }, Launcher: s.command}
+	go perform(ctx, call, env, r.Limits.ToolTimeout, s.done)
+	return nil
 }
 
 // collect waits for a step, then journals and announces its result.
-func (r *run) collect(s step) (llm.Result, error) {
+func (r *run) collect(s *step) llm.Result {
 	out := <-s.done
+	if s.command != nil {
+		out.Text += r.noteBlocks(s.action, s.command.Blocks(out.IsError, out.Text))
+	}
+	if out.Command != nil {
+		out.Command.Outside = s.outside
+	}
 	record := session.Result{
 		Call: s.index,
 		Result: llm.Result{
@@ -127,13 +149,16 @@ func (r *run) collect(s step) (llm.Result, error) {
 		record.Text = "(no output)"
 	}
 	if !out.IsError {
-		record.Wrote = s.writes
+		record.Wrote = s.action.Writes
 	}
 	// The journal comes first: what a reader of events has seen must survive a kill.
-	err := r.Session.Append(session.Record{Result: &record})
+	r.unjournalled = cmp.Or(r.unjournalled, r.Session.Append(session.Record{Result: &record}))
 	r.emit(&event.ToolResult{Turn: r.turns, ID: s.call.ID, Name: s.call.Name, IsError: out.IsError, DurationMs: record.Ms, Output: record.Text})
+	if out.Command != nil {
+		r.evidence.Commands = append(r.evidence.Commands, *out.Command)
+	}
 	if out.Todos != nil {
 		r.emit(event.NewTodo(out.Todos))
 	}
-	return record.Result, err
+	return record.Result
 }

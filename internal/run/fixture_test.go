@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io/fs"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +15,7 @@ import (
 
 	"github.com/belay/belay/internal/event"
 	"github.com/belay/belay/internal/guard/policy"
+	"github.com/belay/belay/internal/guard/sandbox"
 	"github.com/belay/belay/internal/llm"
 	"github.com/belay/belay/internal/state/session"
 	"github.com/belay/belay/internal/sys/proc"
@@ -40,7 +43,8 @@ func setUp(t *testing.T, replies ...reply) *fixture {
 	}
 	f := &fixture{T: t, replies: replies}
 	f.Config = Config{
-		Session: s, System: "system", Model: Model{Client: f, Window: 100_000}, Policy: &policy.Policy{}, CompactAt: 0.85,
+		Session: s, System: "system", Model: Model{Client: f, Window: 100_000}, Policy: newPolicy(t, policy.Spec{Profile: policy.Unrestricted}), Shell: noShell{},
+		CompactAt: 0.85,
 		Processes: &proc.Table{}, Spill: spill.Store{Root: t.TempDir(), Session: "s"},
 		Retry: Retry{Max: 3, BaseDelay: time.Second, MaxWait: time.Minute},
 		Emit:  func(e event.Event) { f.events = append(f.events, e) },
@@ -48,6 +52,23 @@ func setUp(t *testing.T, replies ...reply) *fixture {
 	f.addTool("echo", policy.Safe, func(_ context.Context, arg string) (tool.Result, error) { return tool.Result{Text: arg}, nil })
 	return f
 }
+
+func newPolicy(t *testing.T, spec policy.Spec) *policy.Policy {
+	spec.Workspace, spec.UserHome, spec.BelayHome = "/work", "/home/user", "/home/user/.belay"
+	spec.Resolve, spec.ReadDir = filepath.Clean, func(string) ([]fs.DirEntry, error) { return nil, fs.ErrNotExist }
+	p, err := policy.New(spec)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+// noShell serves tools that start no command.
+type noShell struct{}
+
+func (noShell) Status() event.Sandbox           { return event.Sandbox{} }
+func (noShell) Command(policy.Widening) Command { return nil }
+func (noShell) Reset() []sandbox.Block          { return nil }
 
 func (f *fixture) Stream(_ context.Context, req *llm.Request, _ func(llm.Delta)) (*llm.Reply, error) {
 	if len(f.requests) == len(f.replies) {

@@ -6,17 +6,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/guard/policy"
 	"github.com/belay/belay/internal/state/session"
 	"github.com/belay/belay/internal/sys/fault"
 )
 
-const (
-	maxSchemaRetries = 2
-	maxCheckOutput   = 16_000
-)
+const maxSchemaRetries = 2
 
 // review is what a run remembers about judging the model's work.
 type review struct {
@@ -34,16 +31,15 @@ func (r *run) object(ctx context.Context) (*session.Input, error) {
 	if in, err := r.checkAnswer(); in != nil || err != nil {
 		return in, err
 	}
-	stopped := ""
-	if len(r.Processes.Running()) > 0 {
-		stopped = " Your background commands were stopped before it ran."
-	}
 	if err := r.verify(ctx); err != nil {
+		return nil, err
+	}
+	if err := r.checkDenials(); err != nil {
 		return nil, err
 	}
 	if failures := r.evidence.Failures(); failures != "" && r.review.attempts <= r.Contract.Retries {
 		return &session.Input{Source: event.SourceVerify, Text: "The task is not done: Belay checked your work and it failed.\n\n" +
-			failures + "\nFix the cause, without weakening the check. It runs again when you finish." + stopped}, nil
+			failures + "\nFix the cause, without weakening the check. It runs again when you finish, in a fresh sandbox, with none of your commands running."}, nil
 	}
 	return nil, nil
 }
@@ -65,14 +61,20 @@ func (r *run) checkAnswer() (*session.Input, error) {
 }
 
 // verify gathers the evidence for the contract, unless the model has done nothing since it last did.
-// It fails only when ctx ends, and the contract is then unknown.
+// If it fails, the contract is unknown.
 func (r *run) verify(ctx context.Context) error {
 	if r.evidence.Complete {
 		return nil
 	}
 	r.review.attempts++
 	r.evidence.Checks, r.evidence.Artifacts = nil, nil
-	r.Processes.StopAll() // nothing of the model's may change the work while it is checked, or afterwards
+	r.stopCommands() // nothing of the model's may change the work while it is checked, or afterwards
+	if len(r.Contract.Checks) > 0 {
+		if err := r.snapshotBefore(ctx); err != nil {
+			return err
+		}
+		r.snapshotChecked(ctx)
+	}
 	for _, command := range r.Contract.Checks {
 		check := r.check(ctx, command)
 		if ctx.Err() != nil {
@@ -88,21 +90,10 @@ func (r *run) verify(ctx context.Context) error {
 	return nil
 }
 
-func (r *run) check(ctx context.Context, command string) event.Check {
-	ctx, cancel := context.WithTimeout(ctx, r.Contract.Timeout)
-	defer cancel()
-	p, stopped, err := r.Processes.Run(ctx, r.Launcher, command, r.Spill.NewBuffer(maxCheckOutput))
-	if err != nil {
-		return event.Check{Command: command, Exit: -1, Output: "the check could not start: " + err.Error()}
-	}
-	exit, _ := p.Exit()
-	check := event.Check{
-		Command: command, Passed: exit == 0 && !stopped, Exit: exit, TimedOut: stopped,
-		Output: p.Output(), Ms: time.Since(p.Started).Milliseconds(),
-	}
-	if stopped {
-		check.Output += fmt.Sprintf("\n[stopped after %s; --verify-timeout sets that limit]", r.Contract.Timeout)
-	}
+func (r *run) check(ctx context.Context, script string) event.Check {
+	command := r.Shell.Command(policy.Widening{})
+	check := r.runCommand(ctx, command, script)
+	check.Output += r.noteBlocks(policy.Action{Tool: "verify", Command: script}, command.Blocks(!check.Passed, check.Output))
 	return check
 }
 

@@ -19,15 +19,17 @@ type run struct {
 	inbox   *Inbox
 	started time.Time
 
-	seq      int // of the last event
-	turns    int
-	usage    llm.Usage
-	answer   string // the model's latest words
-	repeats  repeats
-	broken   int // turns in a row with a broken call
-	problems int // with the input
-	review   review
-	evidence receipt.Evidence
+	seq          int // of the last event
+	turns        int
+	usage        llm.Usage
+	answer       string // the model's latest words
+	repeats      repeats
+	broken       int // turns in a row with a broken call
+	problems     int // with the input
+	review       review
+	unjournalled error // a failure to record a call, after which no other may start
+	tree         tree
+	evidence     receipt.Evidence
 }
 
 // Run works through the inbox until it is empty, then checks the work. On every path it emits a
@@ -40,6 +42,9 @@ func Run(ctx context.Context, cfg Config, inbox *Inbox) *event.Result {
 		defer cancel()
 	}
 	err := r.begin()
+	if err == nil {
+		err = r.setUp(ctx)
+	}
 	if err == nil {
 		err = r.work(ctx)
 	}
@@ -118,7 +123,7 @@ func (r *run) checkBudget(ctx context.Context) error {
 
 // tell adds a user message to the conversation.
 func (r *run) tell(in session.Input) error {
-	if in.Source != event.SourceBelay {
+	if in.Source != event.SourceBelay && in.Source != event.SourcePolicy {
 		r.repeats, r.broken = repeats{}, 0
 	}
 	if err := r.Session.Append(session.Record{Input: &in}); err != nil {

@@ -27,7 +27,7 @@ func TestCompactionKeepsTheJobWhateverTheSummarySays(t *testing.T) {
 		"":           fails(llm.Error{Kind: llm.FailRequest}),
 	} {
 		f := setUp(t, calls("plan x"), says("ok"), using(90_000, calls("echo latest")), summary, using(90_000, calls("echo again")), summary, says("done"))
-		f.Policy.Mode = policy.Plan
+		f.Policy = newPolicy(t, policy.Spec{Mode: policy.Plan})
 		f.addTool("plan", policy.Safe, func(context.Context, string) (tool.Result, error) {
 			return tool.Result{Todos: []event.TodoItem{{Content: "port the parser", Status: event.TodoInProgress}}}, nil
 		})

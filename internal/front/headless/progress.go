@@ -107,6 +107,7 @@ func handedBack(source event.Source) string {
 	return map[event.Source]string{
 		event.SourceVerify: "handing the failure back to the model",
 		event.SourceSchema: "the answer does not match the schema; asking again",
+		event.SourcePolicy: "the model was told to go on without it",
 		event.SourceBelay:  "the model is repeating itself, and was warned",
 	}[source]
 }

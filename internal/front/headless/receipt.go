@@ -8,6 +8,9 @@ import (
 	"github.com/belay/belay/internal/sys/text"
 )
 
+// listed is how many changes, and how many denials, a receipt shows.
+const listed = 10
+
 // receipt shows the verdict, and then any error on the last line, where a person looks first.
 func (p *progress) receipt(r *event.Result) {
 	row := func(label, format string, args ...any) {
@@ -26,6 +29,17 @@ func (p *progress) receipt(r *event.Result) {
 	for _, a := range r.Receipt.Artifacts {
 		row("artifact", "%s %s", p.mark(a.Exists), text.Line(a.Path, lineWidth))
 	}
+	p.changes(r.Receipt.Changes, row)
+	for _, c := range r.Receipt.Commands {
+		if c.Outside {
+			row("outside", "%s %s", text.Line(c.Command, lineWidth), p.dim("ran outside the sandbox"))
+		}
+	}
+	for _, b := range r.Receipt.Blockers[:min(len(r.Receipt.Blockers), listed)] {
+		row("denied", "%s", text.Line(b.Message, 2*lineWidth))
+		row("", "%s", p.dim(text.Line(b.Remedy, 2*lineWidth)))
+	}
+	row("sandbox", "%s", text.Line(r.Receipt.Sandbox.String(), 3*lineWidth))
 	cost := "cost unknown"
 	if r.Cost.Known {
 		cost = fmt.Sprintf("$%.4f", r.Cost.Amount)
@@ -40,6 +54,15 @@ func (p *progress) receipt(r *event.Result) {
 	}
 	if r.Error != nil {
 		p.failure(*r.Error)
+	}
+}
+
+func (p *progress) changes(changes []event.Change, row func(label, format string, args ...any)) {
+	for _, c := range changes[:min(len(changes), listed)] {
+		row(c.Status, "%s %s", text.Line(c.Path, lineWidth), p.dim(fmt.Sprintf("+%d -%d", c.Added, c.Removed)))
+	}
+	if len(changes) > listed {
+		row("", "and %s; `belay diff` shows them all", text.Count(len(changes)-listed, "more file"))
 	}
 }
 

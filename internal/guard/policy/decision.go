@@ -26,6 +26,10 @@ const (
 	SourceConfirm     Source = "confirm" // --confirm
 )
 
+// RunsAlone is the rule that refuses a script in which other commands would leave the sandbox along
+// with one that must. The model can meet it by running that command by itself.
+const RunsAlone = "runs alone"
+
 // Decision is a policy's answer.
 type Decision struct {
 	Verdict Verdict

@@ -14,11 +14,8 @@ const (
 // Decide judges an action. Each of its parts is judged alone, and the strictest answer stands.
 func (p *Policy) Decide(a Action) Decision {
 	j := judge{Policy: p, Decision: Decision{Verdict: Allow, Source: SourceProfile}}
-	if p.Mode == Plan && !a.ReadOnly() && (a.Command == "" || p.places == nil) {
+	if p.Mode == Plan && !a.ReadOnly() && a.Command == "" {
 		j.refuseInPlan()
-	}
-	if p.places == nil {
-		return j.Decision
 	}
 	j.Rule = string(p.Profile())
 	for _, path := range a.Reads {

@@ -147,9 +147,6 @@ func matchHost(pattern, address string) bool {
 
 // bind returns the rules with their globs made absolute.
 func (l *places) bind(rules []Rule) []Rule {
-	if l == nil {
-		return nil
-	}
 	rules = slices.Clone(rules)
 	for i := range rules {
 		r := &rules[i]

@@ -82,7 +82,7 @@ func (j *judge) requireAlone(cmds []command, lead int, unmodelled string) {
 	}
 	label := cmds[lead].label()
 	j.add(Decision{
-		Verdict: Deny, Source: SourceContainment, Rule: "runs alone",
+		Verdict: Deny, Source: SourceContainment, Rule: RunsAlone,
 		Reason: label + " runs outside the sandbox, and would take " + company + " with it",
 		Remedy: "run " + label + " by itself, and the rest as a separate command",
 	})

@@ -169,9 +169,6 @@ func (p *Policy) Grant(rules ...Rule) *Policy {
 
 // Readable reports whether a search may show or enter a resolved path that it came upon.
 func (p *Policy) Readable(path string) bool {
-	if p.places == nil {
-		return true
-	}
 	key := p.places.key(path)
 	s := subject{verb: verbRead, text: key}
 	if p.places.secret(key) != "" || p.denialOf(s) != nil || !p.requested(s) {

@@ -10,9 +10,10 @@ import (
 	"github.com/belay/belay/internal/sys/text"
 )
 
-// The limits on a receipt's list of commands. The journal has them all, whole.
+// The limits on a receipt's lists.
 const (
-	maxCommands     = 200
+	maxListed       = 200 // commands, blockers and skipped paths
+	maxChanges      = 5000
 	maxCommandBytes = 2000
 )
 
@@ -27,6 +28,18 @@ type Evidence struct {
 	Commands           []event.Command
 	Blockers           []event.Blocker
 	Warnings           []string
+
+	// Doubt, if set, says why passing checks would prove nothing.
+	Doubt string
+	// Forgiving says that blockers do not count against work that checks have proven, and Aborted
+	// that they ended the run, and so count whatever else is said.
+	Forgiving, Aborted bool
+
+	Tree      string
+	Changes   []event.Change
+	Skipped   []event.Skipped
+	MovedRefs []event.MovedRef
+	Sandbox   event.Sandbox
 }
 
 // Receipt returns the verdict.
@@ -36,18 +49,28 @@ func (e *Evidence) Receipt() event.Receipt {
 		Contract:  e.contract(),
 		Checks:    list(e.Checks),
 		Artifacts: list(e.Artifacts),
-		Commands:  list(e.Commands[max(len(e.Commands)-maxCommands, 0):]),
-		Blockers:  list(e.Blockers),
+		Commands:  list(e.Commands[max(len(e.Commands)-maxListed, 0):]),
+		Blockers:  e.blockers(),
 		Warnings:  list(e.Warnings),
-		Changes:   []event.Change{}, Skipped: []event.Skipped{}, MovedRefs: []event.MovedRef{}, Sandbox: event.Sandbox{Backend: "none", Enforced: []string{}, NotEnforced: []string{}},
+		Changes:   list(e.Changes[:min(len(e.Changes), maxChanges)]),
+		Tree:      e.Tree,
+		Skipped:   list(e.Skipped[:min(len(e.Skipped), maxListed)]),
+		MovedRefs: list(e.MovedRefs),
+		Sandbox:   e.Sandbox,
 	}
 	for i := range r.Commands {
 		r.Commands[i].Command = text.Clip(r.Commands[i].Command, maxCommandBytes)
 	}
-	if len(e.Commands) > maxCommands {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("only the last %d of %d commands are listed; the session has them all", maxCommands, len(e.Commands)))
+	if len(e.Commands) > maxListed {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("only the last %d of %d commands are listed; the session has them all", maxListed, len(e.Commands)))
 	}
-	if n := len(r.Commands); n > 0 && r.Outcome == event.SuccessUnverified {
+	if len(e.Changes) > maxChanges {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("only the first %d of %d changed files are listed; `belay diff` shows them all", maxChanges, len(e.Changes)))
+	}
+	if e.Doubt != "" && r.Contract == event.Satisfied {
+		r.Warnings = append(r.Warnings, "the checks passed, but prove nothing: "+e.Doubt)
+	}
+	if n := len(r.Commands); n > 0 && r.Outcome == event.SuccessUnverified && !e.Required {
 		if last := r.Commands[n-1]; last.Exit != nil && *last.Exit != 0 {
 			r.Warnings = append(r.Warnings, fmt.Sprintf("the model's last command exited %d (%s); pass --verify to have the work checked", *last.Exit, text.Line(last.Command, 80)))
 		}
@@ -66,14 +89,27 @@ func (e *Evidence) outcome() event.Outcome {
 		return event.TimedOut
 	case e.Stop == event.StopMaxTurns || e.Stop == event.StopMaxCost:
 		return event.OverBudget
-	case slices.ContainsFunc(e.Blockers, func(b event.Blocker) bool { return b.Blocking }):
+	case slices.ContainsFunc(e.blockers(), func(b event.Blocker) bool { return b.Blocking }):
 		return event.Blocked
-	case e.Stop == event.StopEndTurn && e.contract() == event.Satisfied:
+	case e.proven():
 		return event.VerifiedSuccess
-	case e.Stop == event.StopEndTurn && e.contract() == event.NotRequired:
+	case e.Stop == event.StopEndTurn && (e.contract() == event.NotRequired || e.contract() == event.Satisfied):
 		return event.SuccessUnverified
 	}
 	return event.Failed
+}
+
+func (e *Evidence) proven() bool {
+	return e.Stop == event.StopEndTurn && e.contract() == event.Satisfied && e.Doubt == ""
+}
+
+func (e *Evidence) blockers() []event.Blocker {
+	forgiven := e.Forgiving && len(e.Checks) > 0 && e.proven()
+	blockers := list(e.Blockers[:min(len(e.Blockers), maxListed)])
+	for i := range blockers {
+		blockers[i].Blocking = e.Aborted || blockers[i].Blocking && !forgiven
+	}
+	return blockers
 }
 
 func (e *Evidence) contract() event.Contract {

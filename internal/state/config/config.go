@@ -34,8 +34,32 @@ type Config struct {
 		Enabled   bool
 		Threshold float64
 	}
+	Profile    string // empty for the front's default
+	Sandbox    string
+	AllowHosts []string
+	PassEnv    []string
+	Denials    string
+	OnDenial   string
+
+	Agent   string // empty for the default agent
+	Models  Models
+	Skills  Skills
+	plugins map[string]pluginEntry // by canonical name
+
 	Log    Log
 	Prices map[string]llm.Price // by model id
+}
+
+// Skills holds the settings for skills.
+type Skills struct {
+	Enabled         bool
+	Disabled        []string // ids, or PLUGIN:*
+	Path            []string // absolute
+	CatalogMaxBytes int
+	UsageTracking   bool
+	ToolPolicy      string // off, warn or enforce
+	Integrity       string // off, warn or strict
+	RequireApproval bool
 }
 
 // Log holds the settings for Belay's own log.
@@ -92,7 +116,7 @@ func (c *Config) table() table {
 			field: address(&c.BaseURL),
 			Doc:   "Where requests go, with or without /v1. Unset, the provider's own address."},
 		{Name: "thinking", Env: "BELAY_THINKING", Scope: AnyProject,
-			field: choice(&c.Thinking, "", "off", "minimal", "low", "medium", "high", "xhigh", "max"),
+			field: thinking(&c.Thinking),
 			Doc:   "How hard the model reasons. Unset, its default."},
 		{Name: "maxTokens", Default: "auto", Env: "BELAY_MAX_TOKENS", Scope: AnyProject,
 			field: orAuto(whole(&c.MaxTokens, 1, 1_000_000), &c.MaxTokens),
@@ -127,6 +151,69 @@ func (c *Config) table() table {
 		{Name: "compaction.threshold", Default: "0.85", Scope: AnyProject,
 			field: fraction(&c.Compaction.Threshold, 0.5, 0.95),
 			Doc:   "How full the window is when that happens."},
+
+		{Name: "profile", Env: "BELAY_PROFILE", Scope: Personal,
+			field: choice(&c.Profile, "", "developer", "general_worker", "research_readonly", "assistant", "unrestricted"),
+			Doc:   "The policy's baseline. Unset, developer."},
+		{Name: "sandbox", Default: "auto", Env: "BELAY_SANDBOX", Scope: Personal,
+			field: choice(&c.Sandbox, "auto", "required", "none"),
+			Doc:   "Whether commands run in the sandbox."},
+		{Name: "allowHosts", Scope: Personal,
+			field: list(&c.AllowHosts),
+			Doc:   "Hosts that commands may reach, in every project."},
+		{Name: "passEnv", Scope: Personal,
+			field: list(&c.PassEnv),
+			Doc:   "Secret-shaped variables that commands may see."},
+		{Name: "denials", Default: "auto", Scope: Personal,
+			field: choice(&c.Denials, "auto", "block", "report"),
+			Doc:   "Whether a denial makes the outcome blocked."},
+		{Name: "onDenial", Default: "continue", Scope: Personal,
+			field: choice(&c.OnDenial, "continue", "guide", "abort"),
+			Doc:   "What a run does after a denial."},
+
+		{Name: "agent", Env: "BELAY_AGENT", Scope: TrustedProject,
+			field: line(&c.Agent),
+			Doc:   "The agent that runs. Unset, the default agent."},
+		{Name: "models.fast", Scope: TrustedProject,
+			field: route(&c.Models.Fast),
+			Doc:   "The model for agents of the class fast."},
+		{Name: "models.balanced", Scope: TrustedProject,
+			field: route(&c.Models.Balanced),
+			Doc:   "The model for agents of the class balanced."},
+		{Name: "models.frontier", Scope: TrustedProject,
+			field: route(&c.Models.Frontier),
+			Doc:   "The model for agents of the class frontier."},
+		{Name: "models.fav", Scope: TrustedProject,
+			field: route(&c.Models.Fav),
+			Doc:   "The model for agents of the class fav."},
+
+		{Name: "skills.enabled", Default: "true", Env: "BELAY_SKILLS", Scope: TrustedProject,
+			field: toggle(&c.Skills.Enabled),
+			Doc:   "Whether agents have skills at all."},
+		{Name: "skills.disabled", Env: "BELAY_SKILLS_DISABLED", Scope: TrustedProject,
+			field: list(&c.Skills.Disabled),
+			Doc:   "Skills that no agent has."},
+		{Name: "skills.path", Env: "BELAY_SKILLS_PATH", Scope: Personal,
+			field: folders(&c.Skills.Path),
+			Doc:   "Folders of skills that come before all others."},
+		{Name: "skills.catalogMaxBytes", Default: "6000", Scope: AnyProject,
+			field: whole(&c.Skills.CatalogMaxBytes, 256, 100_000),
+			Doc:   "How much of the prompt the list of skills may take."},
+		{Name: "skills.usageTracking", Default: "true", Scope: TrustedProject,
+			field: toggle(&c.Skills.UsageTracking),
+			Doc:   "Whether uses are counted, on this machine, to rank that list."},
+		{Name: "skills.toolPolicy", Default: "enforce", Scope: Personal,
+			field: choice(&c.Skills.ToolPolicy, "off", "warn", "enforce"),
+			Doc:   "What a skill's allowed-tools does to the run that loads it."},
+		{Name: "skills.integrity", Default: "warn", Scope: Personal,
+			field: choice(&c.Skills.Integrity, "off", "warn", "strict"),
+			Doc:   "What happens when a skill has changed since it was approved."},
+		{Name: "skills.requireApproval", Default: "true", Scope: Personal,
+			field: toggle(&c.Skills.RequireApproval),
+			Doc:   "Whether the model needs a person to install or create a skill."},
+		{Name: pluginsKey, Scope: Personal,
+			field: plugins(&c.plugins),
+			Doc:   "Which packs and plugins are enabled, and their settings."},
 
 		{Name: "log.level", Default: "info", Env: "BELAY_LOG_LEVEL", Scope: AnyProject,
 			field: choice(&c.Log.Level, "off", "error", "warn", "info", "debug", "trace"),

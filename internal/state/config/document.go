@@ -117,15 +117,15 @@ type member struct {
 	index  int
 }
 
-// members yields what a config file sets, looking inside the groups of t. So a key may be written
-// as {"log": {"level": …}} or as {"log.level": …}.
-func (d *document) members(t table) iter.Seq[member] {
+// members yields what a config file sets, looking inside groups. So a key may be written as
+// {"log": {"level": …}} or as {"log.level": …}.
+func (d *document) members(isGroup func(name string) bool) iter.Seq[member] {
 	var walk func(*hujson.Object, string, func(member) bool) bool
 	walk = func(object *hujson.Object, prefix string, yield func(member) bool) bool {
 		for i := range object.Members {
 			m := &object.Members[i]
 			key := prefix + nameOf(m)
-			if group, ok := m.Value.Value.(*hujson.Object); ok && t.isGroup(key) {
+			if group, ok := m.Value.Value.(*hujson.Object); ok && isGroup(key) {
 				if !walk(group, key+".", yield) {
 					return false
 				}
@@ -146,7 +146,7 @@ func (t table) parseLayer(path, src string) (layer, error) {
 	}
 	var l layer
 	lines := map[string]int{}
-	for m := range d.members(t) {
+	for m := range d.members(t.isGroup) {
 		k, known := t.find(m.key)
 		kind := m.Value.Value.Kind()
 		if kind == 'f' {
@@ -180,6 +180,9 @@ func (t table) parseLayer(path, src string) (layer, error) {
 // typo, and an error, since the setting that was meant would be off. Any other may come from a
 // newer Belay, and is a warning.
 func (t table) unknown(d *document, m member, l *layer) error {
+	if strings.HasPrefix(m.key, pluginsKey+".") {
+		return d.errorf(&m.Name, `write %s as nested objects, as in {"plugins": {"web": {"enabled": true}}}`, quote(m.key))
+	}
 	if near := nearest(m.key, t.names(m.Value.Value.Kind() == jsonObject)); near != "" {
 		return d.errorf(&m.Name, "there is no key %s; did you mean %q?", quote(m.key), near)
 	}

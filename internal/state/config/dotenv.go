@@ -11,7 +11,7 @@ import (
 // readDotenv takes Belay's variables from a .env. The file usually belongs to another program, in
 // one of many dialects, so only a fault in a BELAY_ line is an error.
 func (t table) readDotenv(path string) (*ProjectFile, error) {
-	f := &ProjectFile{Path: path, apiKeys: map[string]string{}}
+	f := &ProjectFile{Kind: Dotenv, Path: path, apiKeys: map[string]string{}}
 	src, err := readOptional(path)
 	if err != nil {
 		f.warnf("ignoring .env: %v", err)

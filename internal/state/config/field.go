@@ -28,6 +28,7 @@ const (
 	jsonNumber hujson.Kind = '0'
 	jsonBool   hujson.Kind = 't'
 	jsonObject hujson.Kind = '{'
+	jsonArray  hujson.Kind = '['
 )
 
 // maxText is the most bytes in a value that is one line of text.
@@ -38,7 +39,8 @@ const maxText = 4096
 type field struct {
 	accepts string
 	kind    hujson.Kind // a file may give this kind, or a string
-	isPath  bool
+	// paths, if the value names any, picks them out. They reach set resolved, one on each line.
+	paths func(s string) []string
 	// set stores the value that s spells, moved into range if need be.
 	set func(s string) (clamped bool, err error)
 	// get returns the value as it is written to a file.
@@ -76,6 +78,24 @@ func choice(p *string, options ...string) field {
 	})
 }
 
+// list returns a field for words, given as a JSON list or separated by commas.
+func list(p *[]string) field {
+	return field{accepts: "a list of words", kind: jsonArray, get: func() any { return append([]string{}, *p...) },
+		set: func(s string) (bool, error) {
+			*p = strings.Fields(strings.ReplaceAll(s, ",", " "))
+			if strings.HasPrefix(s, "[") {
+				if *p = nil; userfile.UnmarshalJSON("list", s, p) != nil {
+					return false, errWrongValue
+				}
+			}
+			return false, nil
+		}}
+}
+
+func thinking(p *string) field {
+	return choice(p, "", "off", "minimal", "low", "medium", "high", "xhigh", "max")
+}
+
 func provider(p *string) field {
 	var ids []string
 	for _, known := range catalog.Providers() {
@@ -107,8 +127,26 @@ func folder(p *string) field {
 		}
 		return filepath.Clean(s), filepath.IsAbs(s)
 	})
-	f.isPath = true
+	f.paths = func(s string) []string { return []string{s} }
 	return f
+}
+
+// folders returns a field for paths, given as a JSON list or separated as in PATH.
+func folders(p *[]string) field {
+	return field{accepts: "a list of absolute paths", kind: jsonArray, get: func() any { return append([]string{}, *p...) },
+		paths: func(s string) (paths []string) {
+			if !strings.HasPrefix(s, "[") || userfile.UnmarshalJSON("list", s, &paths) != nil {
+				return filepath.SplitList(s)
+			}
+			return paths
+		},
+		set: func(s string) (bool, error) {
+			*p = strings.FieldsFunc(s, func(r rune) bool { return r == '\n' })
+			if slices.ContainsFunc(*p, func(path string) bool { return !filepath.IsAbs(path) }) {
+				return false, errWrongValue
+			}
+			return false, nil
+		}}
 }
 
 func toggle(p *bool) field {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -20,8 +21,11 @@ type entry struct {
 
 // where names the entry's source.
 func (e entry) where() string {
-	if e.file == "" {
+	switch {
+	case e.file == "":
 		return e.name
+	case e.line == 0:
+		return e.file
 	}
 	return fmt.Sprintf("%s: line %d", e.file, e.line)
 }
@@ -40,6 +44,10 @@ type layer struct {
 	warnings []string
 }
 
+func (l layer) sets(key string) bool {
+	return slices.ContainsFunc(l.entries, func(e entry) bool { return e.key == key })
+}
+
 func (l *layer) warnf(format string, args ...any) {
 	l.warnings = append(l.warnings, fmt.Sprintf(format, args...))
 }
@@ -51,12 +59,16 @@ func (t table) apply(e entry, getenv func(string) string) (warning string, err e
 		return "", err
 	}
 	s := strings.TrimSpace(e.text)
-	if k.field.isPath && s != "" {
-		s = expandTilde(s, getenv)
-		// A relative path is clear on a command line. In a file it would move with the working folder.
-		if abs, err := filepath.Abs(s); err == nil && e.file == "" {
-			s = abs
+	if k.field.paths != nil {
+		paths := slices.DeleteFunc(k.field.paths(s), func(path string) bool { return path == "" })
+		for i := range paths {
+			paths[i] = expandTilde(paths[i], getenv)
+			// A relative path is clear on a command line. In a file it would move with the working folder.
+			if abs, err := filepath.Abs(paths[i]); err == nil && e.file == "" {
+				paths[i] = abs
+			}
 		}
+		s = strings.Join(paths, "\n")
 	}
 	switch clamped, err := k.field.set(s); {
 	case errors.Is(err, errWrongValue):

@@ -33,6 +33,10 @@ type Loaded struct {
 	Config
 	Home        string
 	InsecureTLS bool
+	// ProjectRoot is the top of the Git work tree, or else the working folder.
+	ProjectRoot string
+	// Project is what the project offers, trusted or not. See also [Loaded.Trusted].
+	Project []*ProjectFile
 	// Warnings name whatever was ignored or changed. The caller shows them.
 	Warnings []string
 
@@ -40,6 +44,8 @@ type Loaded struct {
 	origins map[string]string // by key, for those that are not at their default
 	dotenv  *ProjectFile      // nil if the project has none
 	stored  []credential
+	// An agent's hints go between the layers from files and those from the process.
+	files, process []layer
 }
 
 // Load reads every source of settings. It writes nothing and starts no process. A file that cannot
@@ -56,17 +62,18 @@ func Load(src Sources) (*Loaded, error) {
 	if err != nil {
 		return nil, err
 	}
-	project, err := store.Project(src.Cwd)
-	if err != nil {
+	dirs := projectDirs(src.Cwd)
+	l.ProjectRoot = store.projectRoot(dirs)
+	if l.Project, err = store.project(keys, dirs); err != nil {
 		return nil, err
 	}
 	if l.stored, err = store.credentials(); err != nil {
 		return nil, err
 	}
-	layers := []layer{own}
-	for _, f := range project {
-		layers = append(layers, f.layer)
-		if f.isDotenv() {
+	l.files = []layer{own}
+	for _, f := range l.Project {
+		l.files = append(l.files, f.layer)
+		if f.Kind == Dotenv {
 			l.dotenv = f
 		}
 	}
@@ -74,14 +81,16 @@ func Load(src Sources) (*Loaded, error) {
 	for _, f := range src.Flags {
 		flags.entries = append(flags.entries, entry{key: f.Key, text: f.Value, name: f.Name})
 	}
-	if err := l.merge(keys, append(layers, keys.environment(src.Getenv), flags)); err != nil {
+	l.process = []layer{keys.environment(src.Getenv), flags}
+	if err := l.merge(keys, slices.Concat(l.files, l.process)); err != nil {
 		return nil, err
 	}
 	l.Log.Dir = cmp.Or(l.Log.Dir, filepath.Join(l.Home, "logs"))
 
-	for _, f := range project {
+	for _, f := range l.Project {
 		l.warnOfUntrusted(keys, f)
 	}
+	l.warnOfUntrustedDefinitions()
 	if extra := len(l.Warnings) - maxWarnings; extra > 1 {
 		l.Warnings = append(l.Warnings[:maxWarnings], fmt.Sprintf("%d more warnings about settings are not shown", extra))
 	}
@@ -203,8 +212,12 @@ func (l *Loaded) Settings() []Setting {
 	return append(all, apiKey)
 }
 
-// Get returns the settings that name stands for: one key, or each key of a group such as "log".
+// Get returns the settings that name stands for: one key, each key of a group such as "log", or a
+// part of plugins such as "plugins.web.enabled".
 func (l *Loaded) Get(name string) ([]Setting, error) {
+	if strings.HasPrefix(name, pluginsKey+".") {
+		return []Setting{l.pluginSetting(name)}, nil
+	}
 	found := slices.DeleteFunc(l.Settings(), func(s Setting) bool {
 		return s.Key != name && !strings.HasPrefix(s.Key, name+".")
 	})
@@ -217,8 +230,5 @@ func (l *Loaded) Get(name string) ([]Setting, error) {
 
 // shown returns the key's value, fit to be printed.
 func (k Key) shown() any {
-	if s, ok := k.field.get().(string); ok {
-		return MaskURL(s)
-	}
-	return k.field.get()
+	return masked(k.Name, k.field.get())
 }

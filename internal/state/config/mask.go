@@ -2,6 +2,7 @@ package config
 
 import (
 	"net/url"
+	"slices"
 	"strings"
 )
 
@@ -40,6 +41,30 @@ func MaskURL(s string) string {
 	return scheme + rest
 }
 
+// masked returns a copy of a decoded JSON value without the secrets that its names or URLs give away.
+func masked(name string, value any) any {
+	switch v := value.(type) {
+	case string:
+		if namesSecret(name) && !strings.Contains(v, "${") {
+			return MaskKey(v)
+		}
+		return MaskURL(v)
+	case map[string]any:
+		object := make(map[string]any, len(v))
+		for name, member := range v {
+			object[name] = masked(name, member)
+		}
+		return object
+	}
+	return value
+}
+
+func namesSecret(name string) bool {
+	return slices.ContainsFunc([]string{"key", "token", "secret", "password", "sig", "authorization"}, func(suffix string) bool {
+		return strings.HasSuffix(strings.ToLower(name), suffix)
+	})
+}
+
 // urlSecrets returns the credentials in a URL: its password, or its user if that stands alone, and
 // the values of query parameters that are named like keys.
 func urlSecrets(s string) []string {
@@ -53,10 +78,8 @@ func urlSecrets(s string) []string {
 	}
 	secrets := []string{password}
 	for name, values := range u.Query() {
-		for _, suffix := range []string{"key", "token", "secret", "password", "sig"} {
-			if strings.HasSuffix(strings.ToLower(name), suffix) {
-				secrets = append(secrets, values...)
-			}
+		if namesSecret(name) {
+			secrets = append(secrets, values...)
 		}
 	}
 	return secrets

@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/belay/belay/internal/llm/catalog"
 )
@@ -16,20 +15,29 @@ const (
 	dotenvName  = ".env"
 )
 
-// ProjectFile is a belay.config.json or a .env.
+// Kind says what a project's file or folder holds.
+type Kind int
+
+// The kinds of [ProjectFile].
+const (
+	SettingsFile Kind = iota // belay.config.json
+	Dotenv
+	AgentsFolder
+	SkillsFolder
+	MCPFile
+)
+
+// ProjectFile is a file or folder by which a project speaks to Belay.
 type ProjectFile struct {
+	Kind  Kind
 	Path  string
 	Trust Trust
+	// Text is the content of an [MCPFile]. Trust is for this very text, so the file is not read again.
+	Text string
 
 	layer
 	apiKeys map[string]string // by variable
 	hash    string            // of the very text that was parsed
-}
-
-func (f *ProjectFile) isDotenv() bool { return filepath.Base(f.Path) == dotenvName }
-
-func (f *ProjectFile) sets(key string) bool {
-	return slices.ContainsFunc(f.entries, func(e entry) bool { return e.key == key })
 }
 
 // key returns the key that f holds for p, and its variable, whether or not f is trusted.
@@ -43,7 +51,10 @@ func (f *ProjectFile) key(p catalog.Provider) (name, key string) {
 // Project reads the files of the project around cwd that have something to say to Belay, in the
 // order in which they apply.
 func (s *Store) Project(cwd string) ([]*ProjectFile, error) {
-	t, dirs := new(Config).table(), projectDirs(cwd)
+	return s.project(Keys(), projectDirs(cwd))
+}
+
+func (s *Store) project(t table, dirs []string) ([]*ProjectFile, error) {
 	var files []*ProjectFile
 	// A project's file that the person named with --config is their own, and has been read as such.
 	if path := findNearest(dirs, projectName); path != "" && !sameFile(path, s.File) {
@@ -51,7 +62,7 @@ func (s *Store) Project(cwd string) ([]*ProjectFile, error) {
 		if err != nil {
 			return nil, err
 		}
-		f := &ProjectFile{Path: path, hash: hash(src)}
+		f := &ProjectFile{Kind: SettingsFile, Path: path, hash: hash(src)}
 		if f.layer, err = t.parseLayer(path, src); err != nil {
 			return nil, err
 		}
@@ -66,7 +77,7 @@ func (s *Store) Project(cwd string) ([]*ProjectFile, error) {
 			files = append(files, f)
 		}
 	}
-	if len(files) == 0 {
+	if files = append(files, s.definitions(s.projectRoot(dirs))...); len(files) == 0 {
 		return nil, nil
 	}
 	record, err := s.trustRecord()

@@ -9,9 +9,14 @@ import (
 	"github.com/tailscale/hujson"
 )
 
+// around returns a test for the groups that hold key.
+func around(key string) func(name string) bool {
+	return func(name string) bool { return strings.HasPrefix(key, name+".") }
+}
+
 // set gives key the value, changing no other part of the document.
-func (d *document) set(t table, key string, value hujson.ValueTrimmed) {
-	for m := range d.members(t) {
+func (d *document) set(key string, value hujson.ValueTrimmed) {
+	for m := range d.members(around(key)) {
 		if m.key == key {
 			m.Value.Value = value
 			return
@@ -60,8 +65,8 @@ func appendMember(object *hujson.Object, indent, name string, value hujson.Value
 
 // unset removes key, keeps the comments around it, and reports whether it was there. It takes any
 // name, so that a typo can be removed too.
-func (d *document) unset(t table, key string) bool {
-	for m := range d.members(t) {
+func (d *document) unset(key string) bool {
+	for m := range d.members(around(key)) {
 		if m.key != key {
 			continue
 		}

@@ -104,6 +104,10 @@ func (s *Store) Check() ([]string, error) {
 // Set writes a value to the config file. It returns the value as stored, fit to be printed, and
 // warnings about it.
 func (s *Store) Set(key, value string) (stored any, warnings []string, err error) {
+	if strings.HasPrefix(key, pluginsKey+".") {
+		stored, err = s.setInPlugins(key, value)
+		return stored, nil, err
+	}
 	t := new(Config).table()
 	clamped, err := t.apply(entry{key: key, text: value, name: key}, s.getenv)
 	if err != nil {
@@ -127,7 +131,7 @@ func (s *Store) Set(key, value string) (stored any, warnings []string, err error
 		if key == "provider" {
 			warnings = append(warnings, d.leftBehind(t, fmt.Sprint(k.field.get()))...)
 		}
-		d.set(t, key, parsed.Value)
+		d.set(key, parsed.Value)
 		return true
 	})
 	return k.shown(), warnings, err
@@ -142,7 +146,7 @@ func (d *document) leftBehind(t table, provider string) (warnings []string) {
 	if name, _ := old.Value.(hujson.Literal); providerID(name.String()) == provider {
 		return nil
 	}
-	for m := range d.members(t) {
+	for m := range d.members(t.isGroup) {
 		if k, _ := t.find(m.key); k.perProvider {
 			warnings = append(warnings, fmt.Sprintf("%s was set for the previous provider; change it, or run `belay config unset %[1]s`", m.key))
 		}
@@ -154,10 +158,10 @@ func (d *document) leftBehind(t table, provider string) (warnings []string) {
 func (s *Store) Unset(key string) (found bool, err error) {
 	t := new(Config).table()
 	err = s.rewrite(t, func(d *document) bool {
-		found = d.unset(t, key)
+		found = d.unset(key)
 		return found
 	})
-	if err == nil && !found {
+	if err == nil && !found && !strings.HasPrefix(key, pluginsKey+".") {
 		_, err = t.lookup(key)
 	}
 	return found, err

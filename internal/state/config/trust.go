@@ -88,7 +88,7 @@ func (s *Store) Revoke(cwd string) (paths []string, err error) {
 	dirs := projectDirs(cwd)
 	err = s.updateTrust(func(hashes map[string]string) {
 		for _, path := range slices.Sorted(maps.Keys(hashes)) {
-			if slices.Contains(dirs, filepath.Dir(path)) {
+			if slices.Contains(dirs, filepath.Dir(path)) || isDefinition(s.projectRoot(dirs), path) {
 				paths = append(paths, path)
 				delete(hashes, path)
 			}
@@ -104,8 +104,14 @@ type Claim struct {
 	NeedsTrust bool
 }
 
-// Claims lists what f sets.
+// Claims lists what f sets or holds.
 func (f *ProjectFile) Claims() []Claim {
+	switch f.Kind {
+	case AgentsFolder, SkillsFolder:
+		return f.contents()
+	case MCPFile:
+		return f.servers()
+	}
 	t := new(Config).table()
 	var claims []Claim
 	for _, e := range f.entries {

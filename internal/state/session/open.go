@@ -92,7 +92,7 @@ func (st Store) hold(path string, flag int, header Header) (*Session, error) {
 	if filepath.Dir(path) == st.Dir && ValidID(idOf(path)) {
 		s.ID = idOf(path) // a journal that was copied or renamed goes by its new name
 	} else {
-		s.foreign = true
+		s.foreign, s.Grants = true, nil // anyone may have written it
 	}
 	if d.unended {
 		s.pending.WriteByte('\n')
@@ -111,7 +111,7 @@ func (st Store) copy(source string, header Header, c Choice) (*Session, error) {
 		}
 		defer f.Close()
 		_, err = s.load(f, source, func(r Record, line []byte) {
-			if r.Header == nil && r.Saved == nil && !c.NoSave {
+			if r.Header == nil && r.Saved == nil && r.Grant == nil && !c.NoSave {
 				records.Write(bytes.TrimSuffix(line, []byte("\n")))
 				records.WriteByte('\n')
 			}
@@ -120,6 +120,7 @@ func (st Store) copy(source string, header Header, c Choice) (*Session, error) {
 			return nil, err
 		}
 	}
+	s.Grants = nil // they were given to the original
 	if c.Fork || s.ID == "" {
 		header.Parent = s.ID
 		s.Header, s.Saved = header, false

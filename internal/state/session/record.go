@@ -11,7 +11,7 @@ import (
 // Version is the version of the journal format, which each journal's first line states.
 const Version = 1
 
-// Record is one line of a journal. Exactly one of its pointers is set. A reader skips a record
+// Record is one line of a journal. Exactly one of its fields is set. A reader skips a record
 // that it does not know, so adding a kind needs no new version.
 type Record struct {
 	Header     *Header       `json:"session,omitempty"`
@@ -24,6 +24,8 @@ type Record struct {
 	Compaction *Compaction   `json:"compaction,omitempty"`
 	Unbind     *struct{}     `json:"unbind,omitempty"`     // the provider refused the thinking so far
 	DropImages *struct{}     `json:"dropImages,omitempty"` // or the images so far
+	Snapshot   *Span         `json:"snapshot,omitempty"`
+	Grant      []string      `json:"grant,omitempty"` // rules that a person allowed for this session
 	End        *event.Result `json:"end,omitempty"`
 	Saved      *bool         `json:"saved,omitempty"` // a person kept the session, or let it go
 }
@@ -100,4 +102,26 @@ type Result struct {
 type Compaction struct {
 	Summary  string         `json:"summary"`
 	Messages []*llm.Message `json:"messages"`
+}
+
+// Span names the snapshots around the effects of a run, or of an undo. It is recorded twice: before
+// the first effect, without After, and at the end.
+type Span struct {
+	Workspace string    `json:"workspace"`
+	Before    string    `json:"before"`
+	After     string    `json:"after,omitempty"`
+	Changed   bool      `json:"changed,omitempty"`
+	Undo      bool      `json:"undo,omitempty"`
+	Time      time.Time `json:"time"`
+}
+
+// NewSpan returns a span that begins now.
+func NewSpan(workspace, before string) Span {
+	return Span{Workspace: workspace, Before: before, Time: time.Now().UTC()}
+}
+
+// End returns s as it ends now.
+func (s Span) End(after string, changed bool) Span {
+	s.After, s.Changed, s.Time = after, changed, time.Now().UTC()
+	return s
 }

@@ -33,8 +33,9 @@ type State struct {
 	Seen         map[string]string // the hash of each file as the model last saw it
 	Wrote        []string          // the files that tools have changed
 
-	Commands []event.Command // of the latest run
-	Saved    bool
+	Spans  []Span
+	Grants []string
+	Saved  bool
 
 	open []openCall // the last reply's calls, until all are answered
 }
@@ -51,7 +52,7 @@ func (s *State) apply(r Record) {
 		s.Header = *r.Header
 	case r.Start != nil:
 		s.settle()
-		s.Last, s.Commands = *r.Start, nil
+		s.Last = *r.Start
 	case r.Prefix != nil:
 		s.Prefix = *r.Prefix
 		s.rebase(s.Messages)
@@ -76,9 +77,24 @@ func (s *State) apply(r Record) {
 		for i, m := range s.Messages {
 			s.Messages[i] = m.WithoutImages()
 		}
+	case r.Snapshot != nil:
+		if last, ok := s.LastSpan(); ok && last.Before == r.Snapshot.Before {
+			s.Spans = s.Spans[:len(s.Spans)-1]
+		}
+		s.Spans = append(s.Spans, *r.Snapshot)
+	case r.Grant != nil:
+		s.Grants = append(s.Grants, r.Grant...)
 	case r.Saved != nil:
 		s.Saved = *r.Saved
 	}
+}
+
+// LastSpan returns the latest span, if there is one.
+func (s *State) LastSpan() (Span, bool) {
+	if len(s.Spans) == 0 {
+		return Span{}, false
+	}
+	return s.Spans[len(s.Spans)-1], true
 }
 
 func (s *State) add(m *llm.Message) {
@@ -114,9 +130,6 @@ func (s *State) applyResult(r *Result) {
 	}
 	if r.Todos != nil {
 		s.Todos = r.Todos
-	}
-	if r.Command != nil {
-		s.Commands = append(s.Commands, *r.Command)
 	}
 	if !slices.ContainsFunc(s.open, func(c openCall) bool { return c.result == nil }) {
 		s.settle()

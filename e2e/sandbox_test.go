@@ -1,0 +1,104 @@
+//go:build linux && e2e
+
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/belay/belay/internal/llm/llmtest"
+)
+
+// python hides what a command does from the policy, which leaves it to the kernel.
+func python(code string) llmtest.Call { return bash("python3 -c '" + code + "'") }
+
+func TestOrdinaryWorkNeedsNoApproval(t *testing.T) {
+	b := newBox(t)
+	b.failingProject()
+	b.gitInit()
+	b.mock.Append(calls(
+		bash("sed -i 's/a - b/a + b/' sum.go && go test ./... 2>&1 | tail -5"),
+		bash(`t=$(mktemp) && echo x >"$t" && git add -A && git commit -qm fix`),
+		bash(`mkfifo /tmp/port; python3 -c '
+import http.server as h
+s = h.HTTPServer(("127.0.0.1", 0), h.SimpleHTTPRequestHandler)
+open("/tmp/port", "w").write(str(s.server_port))
+s.serve_forever()' >/dev/null 2>&1 &`),
+		python(`import urllib.request as u; print(u.urlopen("http://127.0.0.1:" + open("/tmp/port").read() + "/go.mod").read())`),
+	), done)
+	r := b.exec("--sandbox", "required", "--verify", "go test ./...", "fix").
+		want("receipt.outcome", "verified_success", "receipt.blockers", "[]", "receipt.sandbox.notEnforced", "[]").
+		wantAll("system", "sandbox.backend", "namespaces").wantAll("tool_result", "isError", "false", "false", "false", "false")
+	b.contains(r.all("tool_result", "output")[3], "module sum")
+	r.want("receipt.tree", b.sh("git rev-parse HEAD^{tree}"))
+	if status := b.sh("git status --porcelain --ignored"); status != "" {
+		t.Errorf("left behind: %s", status)
+	}
+}
+
+func TestTheKernelStopsWhatThePolicyCannotSee(t *testing.T) {
+	for name, code := range map[string]string{
+		"a write outside":    `open("../escaped", "w").write("x")`,
+		"a hook":             `open(".git/ho" + "oks/pre-commit", "w").write("x")`,
+		"a protected test":   `open("a_te" + "st.go", "w").write("x")`,
+		"a new control file": `open(".mc" + "p.json", "w").write("{}")`,
+		"a credential":       `import os; print(open(os.environ["HOME"] + "/.s" + "sh/id").read())`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newBox(t, calls(python(code)), llmtest.Step{Text: "It worked."})
+			b.write("../home/.ssh/id", "decoy-secret")
+			b.write("a_test.go", "original")
+			b.gitInit()
+			r := b.exec("--protect", "*_test.go", "go").want("exitCode", "5", "receipt.outcome", "blocked", "receipt.blockers.0.source", "sandbox", "receipt.changes", "[]")
+			b.contains(r.all("tool_result", "output")[0], "sandbox blocked")
+			b.sh("test ! -e ../escaped; test ! -e .git/hooks/pre-commit")
+			if strings.Contains(string(b.lastRequest().Body), "decoy-secret") {
+				t.Error("the model saw the decoy")
+			}
+		})
+	}
+}
+
+func TestAServiceOnTheMachineNeedsAllowHost(t *testing.T) {
+	var requests atomic.Int32
+	service := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { requests.Add(1) }))
+	t.Cleanup(service.Close)
+	port := service.URL[strings.LastIndex(service.URL, ":")+1:]
+	fetch := calls(python(fmt.Sprintf(`import urllib.request as u; u.urlopen("%s")`, service.URL)))
+	b := newBox(t, fetch, done, fetch, done)
+
+	b.contains(b.exec("go").want("exitCode", "5").result("receipt.blockers.0.remedy"), "--allow-host localhost:"+port)
+	if requests.Load() != 0 {
+		t.Error("the service was reached")
+	}
+	b.exec("--allow-host", "localhost:"+port, "go").want("exitCode", "0").wantAll("tool_result", "isError", "false")
+}
+
+func TestSecretsReachOnlySetupAndWhatPassEnvNames(t *testing.T) {
+	b := newBox(t, calls(bash("env")), done)
+	b.env = append(b.env, "DEPLOY_TOKEN=decoy-one", "TEST_PASSWORD=decoy-two")
+	r := b.exec("--pass-env", "TEST_PASSWORD", "--setup", `echo "$DEPLOY_TOKEN" >../fetched`, "--verify", `test -z "$DEPLOY_TOKEN"`, "go").want("exitCode", "0")
+	if env := r.all("tool_result", "output")[0]; strings.Contains(env, "decoy-one") || !strings.Contains(env, "decoy-two") || b.read("../fetched") != "decoy-one\n" {
+		t.Errorf("setup wrote %q, and the command saw %s", b.read("../fetched"), env)
+	}
+	b.exec("--setup", "echo no luck; exit 9", "go").want("exitCode", "1", "error.code", "setup_failed", "turns", "0")
+}
+
+func TestAChildInASessionOfItsOwnDiesWithBelay(t *testing.T) {
+	b := newBox(t, calls(bash("setsid sleep 3000 3>fifo")), llmtest.Step{Hang: true})
+	r, awaitDeath := b.startHolding("go")
+	b.must(r.cmd.Process.Kill())
+	_ = r.cmd.Wait()
+	awaitDeath()
+}
+
+func TestAReadOnlyProfileCannotWriteEvenThroughACheck(t *testing.T) {
+	b := newBox(t, calls(bash("git log --oneline | head -1")), done)
+	b.gitInit()
+	b.exec("--profile", "research_readonly", "--verify", "touch f", "look").
+		want("receipt.outcome", "blocked", "receipt.changes", "[]").wantAll("tool_result", "isError", "false")
+}

@@ -1,0 +1,44 @@
+// Package approval puts a policy's questions to a person, and remembers the lasting answers.
+package approval
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/belay/belay/internal/guard/policy"
+)
+
+// Approver asks a person.
+type Approver interface {
+	// Approve waits for an answer. It fails if there will be none, and the action is then refused.
+	Approve(ctx context.Context, r Request) (Answer, error)
+}
+
+// ErrNobody is an approver's error when no person answered.
+var ErrNobody = errors.New("nobody was there to approve it")
+
+// Request is an action that needs a person's yes.
+type Request struct {
+	Action   policy.Action
+	Decision policy.Decision
+	Input    json.RawMessage // the call's arguments
+}
+
+// Answer is a person's reply.
+type Answer struct {
+	Choice Choice
+	// Feedback goes to the model with a No.
+	Feedback string
+}
+
+// Choice says for how long an action is allowed.
+type Choice int
+
+// Session and Always grant the decision's scopes, not just the action.
+const (
+	No Choice = iota
+	Once
+	Session
+	Always
+)

@@ -1,0 +1,123 @@
+package approval
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/internal/sys/text"
+)
+
+// PromptTimeout is how long a question waits. After one has gone unanswered, no more are asked.
+const PromptTimeout = 10 * time.Minute
+
+// Prompt is an [Approver] that asks on a terminal, a line at a time.
+type Prompt struct {
+	In  io.Reader
+	Out io.Writer
+
+	lines *bufio.Scanner
+	away  bool // a line that comes now was meant for an earlier question
+}
+
+// Approve implements [Approver].
+func (p *Prompt) Approve(ctx context.Context, r Request) (Answer, error) {
+	if p.away {
+		return Answer{}, ErrNobody
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, PromptTimeout, ErrNobody)
+	defer cancel()
+	lasting := len(r.Decision.Scopes) > 0
+	fmt.Fprint(p.Out, question(r))
+	for {
+		if lasting {
+			fmt.Fprint(p.Out, "Allow it? [y] once  [s] this session  [a] always  [n] no, or n and a reason: ")
+		} else {
+			fmt.Fprint(p.Out, "Allow it? [y] once  [n] no, or n and a reason: ")
+		}
+		line, err := p.readLine(ctx)
+		if err != nil {
+			p.away = true
+			fmt.Fprintln(p.Out)
+			return Answer{}, err
+		}
+		if answer, ok := parse(line); ok && (lasting || answer.Choice <= Once) {
+			return answer, nil
+		}
+	}
+}
+
+// readLine reads only while a question is open, so that it takes no input meant for the shell.
+func (p *Prompt) readLine(ctx context.Context) (string, error) {
+	if p.lines == nil {
+		p.lines = bufio.NewScanner(p.In)
+	}
+	scanned := make(chan bool, 1)
+	go func() { scanned <- p.lines.Scan() }()
+	select {
+	case <-ctx.Done():
+		return "", context.Cause(ctx)
+	case ok := <-scanned:
+		if !ok {
+			return "", ErrNobody
+		}
+		return p.lines.Text(), nil
+	}
+}
+
+// parse takes only a whole word for a yes, so that "a different file, please" is not "always".
+func parse(line string) (Answer, bool) {
+	line = strings.TrimSpace(line)
+	switch strings.ToLower(line) {
+	case "y", "yes", "o", "once":
+		return Answer{Choice: Once}, true
+	case "s", "session":
+		return Answer{Choice: Session}, true
+	case "a", "always":
+		return Answer{Choice: Always}, true
+	}
+	word, reason, _ := strings.Cut(line, " ")
+	word = strings.ToLower(strings.TrimRight(word, ",:."))
+	return Answer{Feedback: strings.TrimSpace(reason)}, word == "n" || word == "no"
+}
+
+// question shows the whole action, with nothing in it able to hide the rest.
+func question(r Request) string {
+	var b strings.Builder
+	block := func(content string) {
+		for line := range strings.SplitSeq(strings.TrimRight(text.Visible(content), "\n"), "\n") {
+			fmt.Fprintf(&b, "  │ %s\n", line)
+		}
+	}
+	row := func(label string, values ...string) {
+		if len(values) > 0 {
+			fmt.Fprintf(&b, "  %s %s\n", label, strings.ReplaceAll(text.Visible(strings.Join(values, ", ")), "\n", `\n`))
+		}
+	}
+	fmt.Fprintf(&b, "\n%s needs your approval:\n", text.Line(r.Action.Tool, 64))
+	if r.Action.Command != "" {
+		block(r.Action.Command)
+	} else {
+		var args map[string]any
+		_ = json.Unmarshal(r.Input, &args) // a call's input is always an object
+		for _, name := range slices.Sorted(maps.Keys(args)) {
+			block(fmt.Sprintf("%s: %v", name, args[name]))
+		}
+	}
+	row("It writes:", r.Action.Writes...)
+	row("Why it asks:", r.Decision.Reason)
+	if w := r.Decision.Widening; w.Outside {
+		row("If allowed:", "it runs outside the sandbox, with all of your rights")
+	} else {
+		row("If allowed, it may reach:", w.Hosts...)
+		row("If allowed, it may write to:", w.Writable...)
+	}
+	row("Session and always also allow:", r.Decision.Scopes...)
+	return b.String()
+}

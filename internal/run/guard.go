@@ -1,0 +1,68 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/guard/approval"
+	"github.com/belay/belay/internal/guard/policy"
+	"github.com/belay/belay/internal/state/session"
+)
+
+// permit is the one door: nothing else asks the policy. It returns what the sandbox must give the
+// action, or an error for the model that says why it may not happen.
+func (r *run) permit(ctx context.Context, action policy.Action, input json.RawMessage) (policy.Widening, error) {
+	d := r.Policy.Decide(action)
+	switch {
+	case d.Verdict == policy.Allow:
+		return d.Widening, nil
+	case d.Source == policy.SourceMode: // the caller asked for this refusal, so it is no blocker
+		return policy.Widening{}, fmt.Errorf("%s was refused: %s; %s", action.Tool, d.Reason, d.Remedy)
+	case d.Verdict == policy.Ask:
+		err := r.approve(ctx, approval.Request{Action: action, Decision: d, Input: input})
+		if !errors.Is(err, approval.ErrNobody) {
+			return d.Widening, err
+		}
+		d.Reason += ", and " + err.Error()
+	}
+	r.block(action, event.Blocker{Source: string(d.Source), Rule: d.Rule, Actionable: d.Actionable, Message: d.Reason, Remedy: d.Remedy})
+	return policy.Widening{}, fmt.Errorf("%s was denied by policy: %s. Do not work around this; only the user can change it (%s)", action.Tool, d.Reason, d.Remedy)
+}
+
+// approve asks the person, if there is one, and returns nil for a yes.
+func (r *run) approve(ctx context.Context, request approval.Request) error {
+	if r.Approver == nil {
+		return approval.ErrNobody
+	}
+	answer, err := r.Approver.Approve(ctx, request)
+	switch {
+	case ctx.Err() != nil:
+		return fmt.Errorf("not run: %w", context.Cause(ctx))
+	case err != nil:
+		return err
+	case answer.Choice == approval.No:
+		return fmt.Errorf("the user said no: %s", cmp.Or(answer.Feedback, "do not try this again, or another way to the same end"))
+	case answer.Choice != approval.Once:
+		if err := r.grant(ctx, request.Decision.Scopes, answer.Choice); err != nil {
+			r.warn("grant_not_saved", "your approval could not be stored, so you may be asked again: %v", err)
+		}
+	}
+	return nil
+}
+
+func (r *run) grant(ctx context.Context, scopes []string, choice approval.Choice) error {
+	rules, err := policy.ParseRules(scopes)
+	if err != nil || len(rules) == 0 {
+		return err
+	}
+	r.Policy = r.Policy.Grant(rules...)
+	if choice == approval.Always {
+		return r.Grants.Add(ctx, rules...)
+	}
+	return r.Session.Append(session.Record{Grant: slices.Clone(scopes)})
+}

@@ -1,0 +1,71 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/guard/policy"
+	"github.com/belay/belay/internal/guard/sandbox"
+	"github.com/belay/belay/internal/sys/proc"
+)
+
+const maxCheckOutput = 16_000
+
+// Shell is where a run's commands start.
+type Shell interface {
+	Status() event.Sandbox
+	Command(policy.Widening) Command
+	// Reset ends every process that a command left, and returns the blocks not yet reported. A later
+	// command starts afresh.
+	Reset() []sandbox.Block
+}
+
+// Command launches one command, and tells afterwards what the sandbox kept it from.
+type Command interface {
+	proc.Launcher
+	Blocks(failed bool, output string) []sandbox.Block
+}
+
+// noteBlocks counts what the sandbox stopped as denials, and returns the words for the model.
+func (r *run) noteBlocks(action policy.Action, blocks []sandbox.Block) (notes string) {
+	for _, b := range blocks {
+		blocked := action
+		if blocked.Host = b.Host; b.Path != "" {
+			blocked.Writes = []string{b.Path}
+		}
+		r.block(blocked, event.Blocker{Source: b.Source, Actionable: b.Host != "" || b.Path != "" && r.liftable(b.Path), Message: b.Message, Remedy: b.Remedy})
+		notes += fmt.Sprintf("\n[the sandbox blocked this: %s. Do not work around it; only the user can change it (%s)]", b.Message, b.Remedy)
+	}
+	return notes
+}
+
+func (r *run) liftable(path string) bool {
+	return r.Policy.Decide(policy.Action{Writes: []string{path}}).Source != policy.SourceHardDeny
+}
+
+// stopCommands ends all that the model left running.
+func (r *run) stopCommands() {
+	r.Processes.StopAll()
+	r.noteBlocks(policy.Action{Tool: "bash"}, r.Shell.Reset())
+}
+
+// runCommand runs one of the caller's own commands to its end.
+func (r *run) runCommand(ctx context.Context, l proc.Launcher, command string) event.Check {
+	ctx, cancel := context.WithTimeout(ctx, r.Contract.Timeout)
+	defer cancel()
+	p, stopped, err := r.Processes.Run(ctx, l, command, r.Spill.NewBuffer(maxCheckOutput))
+	if err != nil {
+		return event.Check{Command: command, Exit: -1, Output: "it could not start: " + err.Error()}
+	}
+	exit, _ := p.Exit()
+	check := event.Check{
+		Command: command, Passed: exit == 0 && !stopped, Exit: exit, TimedOut: stopped,
+		Output: p.Output(), Ms: time.Since(p.Started).Milliseconds(),
+	}
+	if stopped {
+		check.Output += fmt.Sprintf("\n[stopped after %s; --verify-timeout sets that limit]", r.Contract.Timeout)
+	}
+	return check
+}

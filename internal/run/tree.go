@@ -1,0 +1,138 @@
+package run
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/run/tamper"
+	"github.com/belay/belay/internal/state/session"
+	"github.com/belay/belay/internal/state/snapshot"
+	"github.com/belay/belay/internal/sys/text"
+)
+
+// lastSnapshotLimit is the time that a run which was told to stop may take for its last snapshot.
+const lastSnapshotLimit = 15 * time.Second
+
+// tree is what a run knows of the workspace's files.
+type tree struct {
+	tried  bool
+	before *snapshot.Snapshot // nil if that failed, or nothing has had an effect yet
+}
+
+// snapshotBefore records the workspace before the run's first effect. A snapshot that fails is
+// reported and the run goes on; only the journal's failure is returned.
+func (r *run) snapshotBefore(ctx context.Context) error {
+	if r.tree.tried || r.Snapshots == nil {
+		return nil
+	}
+	r.tree.tried = true
+	// A run that was killed has no end, so its changes count as this one's, and undo covers both.
+	if span, ok := r.Session.LastSpan(); ok && span.After == "" && span.Workspace == r.Snapshots.Workspace {
+		if r.tree.before, _ = r.Snapshots.Load(span.Before); r.tree.before != nil {
+			r.warn("changes_inherited", "the changes listed, which undo reverts, are all those since the interrupted run began")
+			return nil
+		}
+	}
+	before, err := r.Snapshots.Take(ctx, nil)
+	if err != nil {
+		r.warn("snapshot_failed", "there is no snapshot of the workspace, so this run's changes are not listed, tests are not watched, and there is no undo: %v", err)
+		return nil
+	}
+	r.tree.before = before
+	return r.Session.Append(session.Record{Snapshot: new(session.NewSpan(r.Snapshots.Workspace, before.ID))})
+}
+
+// snapshotChecked names the tree that the checks are about to see, and looks for reasons to doubt them.
+func (r *run) snapshotChecked(ctx context.Context) {
+	r.evidence.Doubt = ""
+	if r.tree.before == nil {
+		return
+	}
+	checked, changes, err := r.changesSince(ctx)
+	if err == nil {
+		r.evidence.Tree = checked.Tree
+	}
+	switch {
+	case r.Contract.AllowTestChanges:
+	case err != nil:
+		r.evidence.Doubt = "Belay could not see whether the tests were changed: " + err.Error()
+	default:
+		if files := tamper.Find(ctx, r.Snapshots, r.tree.before, changes, r.Cwd, r.Contract.Checks); files != nil {
+			r.evidence.Doubt = "the run removed lines from tests or changed a check's script: " + some(files) +
+				"; review that, then pass --allow-test-changes, or prevent it with --protect"
+		}
+	}
+}
+
+// snapshotAfter records what the run leaves behind, however it ended.
+func (r *run) snapshotAfter(ctx context.Context) error {
+	before := r.tree.before
+	if before == nil {
+		return nil
+	}
+	ctx, cancel := withGrace(ctx, lastSnapshotLimit)
+	defer cancel()
+	after, changes, err := r.changesSince(ctx)
+	if err != nil {
+		r.warn("snapshot_failed", "there is no snapshot of the run's end, so its changes are not listed: %v", err)
+		return nil
+	}
+	if r.evidence.Tree == "" || !r.evidence.Complete {
+		r.evidence.Tree = after.Tree
+	}
+	for _, c := range changes {
+		r.evidence.Changes = append(r.evidence.Changes, c.Change)
+	}
+	r.reportSkipped(before, after)
+	r.evidence.MovedRefs = r.Snapshots.MovedRefs(ctx, before, after)
+	for _, m := range r.evidence.MovedRefs {
+		r.warn("ref_moved", "%s", m)
+	}
+	defer r.Snapshots.Prune(ctx)
+	return r.Session.Append(session.Record{Snapshot: new(session.NewSpan(r.Snapshots.Workspace, before.ID).End(after.ID, len(changes) > 0))})
+}
+
+// withGrace returns a context that ends some time after ctx does.
+func withGrace(ctx context.Context, grace time.Duration) (context.Context, func()) {
+	late, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
+	return late, func() { stop(); cancel() }
+}
+
+func (r *run) changesSince(ctx context.Context) (*snapshot.Snapshot, []snapshot.Change, error) {
+	now, err := r.Snapshots.Take(ctx, r.tree.before)
+	if err != nil {
+		return nil, nil, err
+	}
+	changes, err := r.Snapshots.Compare(ctx, r.tree.before, now)
+	return now, changes, err
+}
+
+// reportSkipped lists all that is in no snapshot, and warns of what a person would expect to be.
+func (r *run) reportSkipped(before, after *snapshot.Snapshot) {
+	skipped := map[string]snapshot.Skip{}
+	maps.Copy(skipped, after.Skipped)
+	maps.Copy(skipped, before.Skipped)
+	var unexpected []string
+	for _, path := range slices.Sorted(maps.Keys(skipped)) {
+		r.evidence.Skipped = append(r.evidence.Skipped, event.Skipped{Path: path, Reason: string(skipped[path])})
+		if skipped[path] != snapshot.SkipIgnored {
+			unexpected = append(unexpected, path)
+		}
+	}
+	if unexpected != nil {
+		r.warn("snapshot_skipped", "the snapshot skipped what is too large or unreadable, so changes and undo do not cover: %s", some(unexpected))
+	}
+}
+
+func some(paths []string) string {
+	const most = 20
+	if len(paths) > most {
+		return strings.Join(paths[:most], ", ") + " and " + text.Count(len(paths)-most, "other")
+	}
+	return strings.Join(paths, ", ")
+}

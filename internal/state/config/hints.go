@@ -1,0 +1,158 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/llm/catalog"
+	"github.com/belay/belay/internal/sys/fault"
+	"github.com/belay/belay/internal/sys/userfile"
+)
+
+// Route chooses a model. An empty field leaves that choice to the other settings.
+type Route struct {
+	Provider string `json:"provider,omitempty"`
+	Model    string `json:"model"`
+	Thinking string `json:"thinking,omitempty"`
+}
+
+// Models holds the route of each class of model that an agent may ask for.
+type Models struct {
+	Fast, Balanced, Frontier, Fav Route
+}
+
+// ModelClasses lists the names of the classes.
+func ModelClasses() []string { return []string{"fast", "balanced", "frontier", "fav"} }
+
+func (m Models) class(name string) Route {
+	return map[string]Route{"fast": m.Fast, "balanced": m.Balanced, "frontier": m.Frontier, "fav": m.Fav}[name]
+}
+
+// parseRoute reads [PROVIDER/]MODEL[:THINKING]. Model ids hold slashes and colons of their own, so
+// only a known provider or level is taken for one.
+func parseRoute(s string) Route {
+	r := Route{Model: s}
+	if name, model, ok := strings.Cut(s, "/"); ok && providerID(name) != "" {
+		r.Provider, r.Model = providerID(name), model
+	}
+	if i := strings.LastIndexByte(r.Model, ':'); i > 0 {
+		if _, err := thinking(&r.Thinking).set(r.Model[i+1:]); err == nil {
+			r.Model = r.Model[:i]
+		}
+	}
+	return r
+}
+
+func route(p *Route) field {
+	return field{accepts: "provider/model, a model, or {provider, model, thinking}", kind: jsonObject,
+		get: func() any {
+			if short := strings.TrimPrefix(p.Provider+"/"+p.Model, "/"); parseRoute(short) == *p {
+				return short
+			}
+			return *p
+		},
+		set: func(s string) (bool, error) {
+			if *p = (Route{}); s == "" {
+				return false, nil
+			}
+			var given Route
+			if !strings.HasPrefix(s, "{") {
+				given = parseRoute(s)
+			} else if userfile.UnmarshalJSON("route", s, &given) != nil {
+				return false, errWrongValue
+			}
+			if given.Model == "" {
+				return false, errWrongValue
+			}
+			return false, cmp.Or(
+				setPart("provider", provider(&p.Provider), given.Provider),
+				setPart("model", line(&p.Model), given.Model),
+				setPart("thinking", thinking(&p.Thinking), given.Thinking),
+			)
+		}}
+}
+
+func setPart(name string, f field, s string) error {
+	if _, err := f.set(s); err != nil {
+		return fmt.Errorf("cannot have the %s %s; it takes %s", name, quote(s), f.accepts)
+	}
+	return nil
+}
+
+// Hints is what an agent says about its model.
+type Hints struct {
+	Origin                                string // the agent's file, for messages
+	Provider, Model, ModelClass, Thinking string
+}
+
+// WithHints returns the settings for one agent: its hints beat the files, and lose to the
+// environment and flags. It reads nothing and leaves l as it is, so agents may share one [Load].
+func (l *Loaded) WithHints(h Hints) (*Loaded, error) {
+	r, err := l.resolve(h)
+	if err != nil || r == (Route{}) {
+		return l, err
+	}
+	var hints layer
+	for _, e := range []entry{{key: "provider", text: r.Provider}, {key: "model", text: r.Model}, {key: "thinking", text: r.Thinking}} {
+		// An overridden hint is not checked, so a flag rescues a file that names another tool's provider.
+		e.name, e.file, e.denied = e.key, h.Origin, l.setByProcess(e.key)
+		if e.text != "" {
+			hints.entries = append(hints.entries, e)
+		}
+	}
+	layers := slices.Concat(l.files, []layer{hints}, l.process)
+	for i := range layers {
+		layers[i].entries = slices.Clone(layers[i].entries) // merge writes to them
+	}
+	merged := &Loaded{getenv: l.getenv, origins: map[string]string{}}
+	if err := merged.merge(merged.table(), layers); err != nil {
+		return l, err
+	}
+	hinted := *l
+	hinted.Provider, hinted.Model, hinted.BaseURL, hinted.Thinking = merged.Provider, merged.Model, merged.BaseURL, merged.Thinking
+	hinted.origins = merged.origins
+	return &hinted, nil
+}
+
+func (l *Loaded) setByProcess(key string) bool {
+	return slices.ContainsFunc(l.process, func(from layer) bool { return from.sets(key) })
+}
+
+// resolve turns hints into a route. A model beats a class, and what is spelt out beats either.
+func (l *Loaded) resolve(h Hints) (Route, error) {
+	var r Route
+	family := strings.ToLower(h.Model)
+	switch class := map[string]string{"haiku": "fast", "sonnet": "balanced", "opus": "frontier"}[family]; {
+	case class != "":
+		if r = l.Models.class(class); r.Model == "" || h.Provider != "" {
+			r = l.claude(family, h.Provider)
+		}
+	case h.Model != "" && h.Provider != "":
+		r.Model = h.Model
+	case h.Model != "":
+		r = parseRoute(h.Model)
+	case h.ModelClass != "":
+		if r = l.Models.class(h.ModelClass); r.Model == "" {
+			return r, fault.New("no_route", "%s asks for the model class %s, which has no model; "+
+				"run `belay config set models.%[2]s PROVIDER/MODEL`", h.Origin, h.ModelClass)
+		}
+	}
+	return Route{cmp.Or(r.Provider, h.Provider), r.Model, cmp.Or(h.Thinking, r.Thinking)}, nil
+}
+
+// claude returns the newest priced model of a family such as "opus". A file that names only a
+// family never moves a run to Anthropic: with another provider, it inherits the model.
+func (l *Loaded) claude(family, provider string) Route {
+	inEffect, _ := l.KeyedProvider()
+	if providerID(cmp.Or(provider, inEffect.ID)) != "anthropic" {
+		return Route{}
+	}
+	for _, m := range catalog.Models() {
+		if m.Provider == "anthropic" && m.Price != nil && strings.HasPrefix(m.ID, "claude-"+family+"-") {
+			return Route{Provider: m.Provider, Model: m.ID}
+		}
+	}
+	return Route{}
+}
