@@ -39,6 +39,8 @@ const maxText = 4096
 type field struct {
 	accepts string
 	kind    hujson.Kind // a file may give this kind, or a string
+	// shorthand marks an object that people as often write as one word.
+	shorthand bool
 	// paths, if the value names any, picks them out. They reach set resolved, one on each line.
 	paths func(s string) []string
 	// set stores the value that s spells, moved into range if need be.
@@ -92,9 +94,12 @@ func list(p *[]string) field {
 		}}
 }
 
-func thinking(p *string) field {
-	return choice(p, "", "off", "minimal", "low", "medium", "high", "xhigh", "max")
+// ThinkingLevels lists how hard a model can be asked to reason, from least to most.
+func ThinkingLevels() []string {
+	return []string{"off", "minimal", "low", "medium", "high", "xhigh", "max"}
 }
+
+func thinking(p *string) field { return choice(p, append([]string{""}, ThinkingLevels()...)...) }
 
 func provider(p *string) field {
 	var ids []string

@@ -46,7 +46,7 @@ func parseRoute(s string) Route {
 }
 
 func route(p *Route) field {
-	return field{accepts: "provider/model, a model, or {provider, model, thinking}", kind: jsonObject,
+	return field{accepts: "provider/model, a model, or {provider, model, thinking}", kind: jsonObject, shorthand: true,
 		get: func() any {
 			if short := strings.TrimPrefix(p.Provider+"/"+p.Model, "/"); parseRoute(short) == *p {
 				return short

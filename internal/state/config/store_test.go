@@ -57,18 +57,18 @@ func TestEditsKeepAnyLayoutValidAndEveryComment(t *testing.T) {
 		for piece := range strings.SplitSeq(`|{|"model":"m"|,|"log":{|"level":"off"|}|,|"thinking":"low"|}|`, "|") {
 			src.WriteString(piece + gap.Draw(rt, "gap"))
 		}
-		table, text := new(Config).table(), src.String()
+		text := src.String()
 		for _, key := range rapid.SliceOfN(rapid.SampledFrom(keys), 1, 6).Draw(rt, "keys") {
 			d, err := parseDocument("f", text)
 			if err != nil {
 				rt.Fatal(err)
 			}
-			removed := d.unset(table, key)
+			removed := d.unset(key)
 			if !removed {
-				d.set(table, key, hujson.String("x"))
+				d.set(key, hujson.String("x"))
 			}
 			text = d.root.String()
-			if d, err = parseDocument("f", text); err != nil || d.unset(table, key) == removed {
+			if d, err = parseDocument("f", text); err != nil || d.unset(key) == removed {
 				rt.Fatalf("after changing %s: %v\n%s", key, err, text)
 			}
 		}

@@ -43,7 +43,7 @@ func (t table) isGroup(name string) bool {
 func (t table) names(objects bool) []string {
 	var names []string
 	for _, k := range t {
-		if (k.field.kind == jsonObject) == objects {
+		if (k.field.kind == jsonObject) == objects || k.field.shorthand {
 			names = append(names, k.Name)
 		}
 		if dot := strings.LastIndexByte(k.Name, '.'); objects && dot >= 0 {

@@ -1,0 +1,144 @@
+// Package agent reads agent files: Markdown whose front matter chooses a model, tools, skills and
+// MCP servers, and whose body is a prompt. Files written for Stratus, pi and Claude Code load as
+// they are.
+package agent
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/define/frontmatter"
+	"github.com/belay/belay/internal/define/ident"
+	"github.com/belay/belay/internal/guard/policy"
+	"github.com/belay/belay/internal/state/config"
+	"github.com/belay/belay/internal/sys/userfile"
+)
+
+// Agent is a parsed agent file. In JSON, as here, a null list was omitted and an empty one is none.
+type Agent struct {
+	ID          string `json:"id"` // PLUGIN:ID for a plugin's
+	Name        string `json:"name"`
+	Description string `json:"description"`
+
+	Provider   string `json:"provider,omitempty"`
+	Model      string `json:"model,omitempty"`
+	ModelClass string `json:"modelClass,omitempty"`
+	Thinking   string `json:"thinking,omitempty"`
+	Profile    string `json:"profile,omitempty"` // it can only narrow
+
+	// Tools holds names as they were written: aliases, toolsets and "*" are for the caller to expand.
+	Tools           []string `json:"tools"`
+	DisallowedTools []string `json:"disallowedTools,omitempty"`
+	Skills          []string `json:"skills"`
+	MCPs            []string `json:"mcps"`
+	Extensions      []string `json:"extensions"`
+
+	Prompt   string   `json:"prompt,omitempty"`
+	Source   string   `json:"source"`         // builtin, user, project or plugin
+	Path     string   `json:"path,omitempty"` // empty if it is built in
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// IsDefault reports whether a is the agent that runs when none is named. Unlike a named agent, it
+// has every skill, MCP server and plugin unless it lists some.
+func (a *Agent) IsDefault() bool { return a.ID == DefaultID }
+
+// Hints returns the agent's wishes about its model, for [config.Loaded.WithHints].
+func (a *Agent) Hints() config.Hints {
+	return config.Hints{Origin: cmp.Or(a.Path, a.ID), Provider: a.Provider, Model: a.Model, ModelClass: a.ModelClass, Thinking: a.Thinking}
+}
+
+// Extends reports whether the agent takes all that the plugin of that name contributes.
+func (a *Agent) Extends(plugin string) bool {
+	return a.IsDefault() && a.Extensions == nil ||
+		slices.ContainsFunc(a.Extensions, func(name string) bool { return name == "*" || config.PluginName(name) == plugin })
+}
+
+// Read parses the agent file at path. Its errors name the file.
+func Read(path string) (*Agent, error) {
+	src, err := userfile.Read(path, frontmatter.MaxFileBytes)
+	if err != nil {
+		return nil, err
+	}
+	a, err := parse(stem(path), src)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	a.Path = path
+	for i, warning := range a.Warnings {
+		a.Warnings[i] = path + ": " + warning
+	}
+	return a, nil
+}
+
+// stem returns the id that a file's name suggests.
+func stem(path string) string {
+	name := filepath.Base(path)
+	return ident.Slug(strings.TrimSuffix(strings.TrimSuffix(name, filepath.Ext(name)), ".agent"))
+}
+
+func parse(stem, src string) (*Agent, error) {
+	d, err := frontmatter.Parse(src)
+	if err != nil {
+		return nil, err
+	}
+	var profiles []string
+	for _, p := range policy.Profiles() {
+		profiles = append(profiles, string(p))
+	}
+	a := &Agent{
+		ID: d.Text("id"), Name: d.Text("name"), Description: d.Text("description"),
+		Provider:   d.Text("provider"),
+		Model:      d.Text("model"),
+		ModelClass: d.Choice(config.ModelClasses(), "modelClass"),
+		Thinking:   d.Choice(config.ThinkingLevels(), "thinking", "effort"),
+		Profile:    d.Choice(profiles, "profile"),
+
+		Tools:           d.List("tools", "tool", "allowedTools"),
+		DisallowedTools: d.List("disallowedTools", "deniedTools"),
+		Skills:          d.List("skills", "skill"),
+		Extensions:      d.List("extensions", "plugins"),
+		Prompt:          d.Body,
+	}
+	if strings.EqualFold(a.Model, "inherit") {
+		a.Model = ""
+	}
+	a.readForeign(d)
+	if d.Format == frontmatter.None && strings.Contains(src, "\n---") {
+		a.warnf("it has no front matter, so the whole file is the prompt; front matter must come first, between lines of ---")
+	}
+	if slices.Contains(builtinIDs(), stem) {
+		a.ID = cmp.Or(a.ID, stem)
+	}
+	a.ID = cmp.Or(a.ID, ident.Slug(a.Name), stem)
+	a.Name = cmp.Or(a.Name, a.ID)
+	return a, cmp.Or(d.Err(), ident.Check(a.ID))
+}
+
+// readForeign takes what it can from other tools' keys, and says what it leaves.
+func (a *Agent) readForeign(d *frontmatter.Document) {
+	var inline bool
+	if a.MCPs, inline = frontmatter.Keys(d.Value("mcps", "mcp", "mcpServers")); inline {
+		a.warnf("an agent file names MCP servers but cannot define them; add each with `belay mcp add`")
+	}
+	switch mode := d.Text("permissionMode"); mode {
+	case "", "default":
+	case "plan":
+		a.Profile = string(policy.ResearchReadonly)
+	default:
+		a.warnf("ignoring permissionMode %.40q, because an agent can only narrow the policy", mode)
+	}
+	for _, cosmetic := range []string{"color", "avatar", "emoji", "icon", "version", "author", "license", "tags", "category", "metadata"} {
+		d.Value(cosmetic)
+	}
+	if keys := d.Unread(); len(keys) > 0 {
+		a.warnf("ignoring %.200s; docs/agents.md lists the keys that Belay reads", strings.Join(keys, ", "))
+	}
+}
+
+func (a *Agent) warnf(format string, args ...any) {
+	a.Warnings = append(a.Warnings, fmt.Sprintf(format, args...))
+}

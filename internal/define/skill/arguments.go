@@ -1,0 +1,81 @@
+package skill
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// The limits on filling in a skill.
+const (
+	maxArgumentBytes = 16 << 10
+	maxFilledBytes   = 512 << 10
+)
+
+// fill replaces the placeholders in a skill's instructions, in one pass. Arguments that no
+// placeholder takes go at the end.
+func (s *Skill) fill(body, arguments string) (string, error) {
+	if len(arguments) > maxArgumentBytes {
+		return "", fmt.Errorf("the arguments are longer than the limit of %d KiB; put them in a file", maxArgumentBytes>>10)
+	}
+	for name, dir := range map[string]string{"SKILL_DIR": s.Dir, "PLUGIN_ROOT": s.pluginDir} {
+		if dir != "" {
+			body = strings.NewReplacer("${BELAY_"+name+"}", dir, "${CLAUDE_"+name+"}", dir).Replace(body)
+		}
+	}
+	var out strings.Builder
+	words, used := splitWords(arguments), false
+	for found := true; found; {
+		var before string
+		before, body, found = strings.Cut(body, "$")
+		out.WriteString(before)
+		if value, rest, ok := placeholder(body, arguments, words); ok {
+			out.WriteString(value)
+			body, used = rest, true
+		} else if found {
+			out.WriteByte('$')
+		}
+		if out.Len() > maxFilledBytes {
+			return "", fmt.Errorf("the skill passes the limit of %d KiB with these arguments; shorten them", maxFilledBytes>>10)
+		}
+	}
+	if !used && arguments != "" {
+		out.WriteString("\n\nArguments: " + arguments)
+	}
+	return out.String(), nil
+}
+
+// placeholder reads what follows a dollar sign. A number with no argument stays as it is, because
+// it is more often a price or part of a script.
+func placeholder(s, arguments string, words []string) (value, rest string, ok bool) {
+	if rest, ok := strings.CutPrefix(s, "ARGUMENTS"); ok {
+		inner, after, closed := strings.Cut(rest[:min(len(rest), 6)], "]")
+		if n, err := strconv.Atoi(strings.TrimPrefix(inner, "[")); err == nil && closed && inner[0] == '[' && n >= 0 {
+			if n < len(words) {
+				value = words[n]
+			}
+			return value, rest[min(len(rest), 6)-len(after):], true
+		}
+		return arguments, rest, true
+	}
+	rest = strings.TrimLeft(s, "0123456789")
+	if n, err := strconv.Atoi(s[:len(s)-len(rest)]); err == nil && 1 <= n && n <= len(words) {
+		return words[n-1], rest, true
+	}
+	return "", s, false
+}
+
+// splitWords splits at spaces, keeping together a word that is wholly in quotes.
+func splitWords(s string) (words []string) {
+	for s = strings.TrimSpace(s); s != ""; s = strings.TrimSpace(s) {
+		if quote := s[:1]; (quote == `"` || quote == "'") && strings.Contains(s[1:], quote) {
+			word, rest, _ := strings.Cut(s[1:], quote)
+			words, s = append(words, word), rest
+			continue
+		}
+		end := strings.IndexFunc(s+" ", unicode.IsSpace)
+		words, s = append(words, s[:end]), s[end:]
+	}
+	return words
+}
