@@ -94,12 +94,18 @@ func (b *keeperBackend) mounts(in invocation) []keeper.Mount {
 			add(path, keeper.ReadOnly)
 		}
 	}
-	// Landlock's grant for a private folder covers what is exposed in it too.
-	if refuses := b.setup.Landlock >= keeper.LandlockSockets; !refuses || len(exposed) > 0 {
-		for _, path := range outsideSockets() {
-			if l.Access(path) == layout.Read && (layout.WithinAny(path, exposed) || !refuses && !layout.WithinAny(path, private)) {
-				add(path, keeper.Empty)
-			}
+	// Sockets are masked wherever Landlock would let them through. Its grant for a private or an opened
+	// folder covers the read-only parts too.
+	unguarded := slices.Clone(exposed)
+	for _, opening := range l.Openings {
+		unguarded = append(unguarded, opening.Dir)
+	}
+	if b.setup.Landlock < keeper.LandlockSockets {
+		unguarded = []string{"/"}
+	}
+	for _, path := range socketsIn(unguarded) {
+		if l.Access(path) == layout.Read && (layout.WithinAny(path, exposed) || !layout.WithinAny(path, private)) {
+			add(path, keeper.Empty)
 		}
 	}
 	for path, access := range l.Rules {
@@ -114,7 +120,7 @@ func (b *keeperBackend) mounts(in invocation) []keeper.Mount {
 // grants expresses a layout in Landlock alone, where a grant covers all below it. To leave a path out,
 // each folder above it is granted entry by entry.
 func (b *keeperBackend) grants(l *layout.Layout) []keeper.Grant {
-	grants := []keeper.Grant{{Path: "/", Right: keeper.List}, {Path: layout.Real("/dev/shm"), Right: keeper.Change}}
+	grants := []keeper.Grant{{Path: "/", Right: keeper.List}}
 	for _, device := range b.setup.Devices {
 		grants = append(grants, keeper.Grant{Path: device, Right: keeper.Use})
 	}
@@ -138,6 +144,7 @@ func (b *keeperBackend) grants(l *layout.Layout) []keeper.Grant {
 		}
 	}
 	grant("/", keeper.Read)
+	grant(layout.Real("/dev/shm"), keeper.Change) // semaphores live there
 	for path, access := range l.Rules {
 		if access == layout.Write {
 			grant(path, keeper.Change)
@@ -148,23 +155,27 @@ func (b *keeperBackend) grants(l *layout.Layout) []keeper.Grant {
 	return grants
 }
 
-// outsideSockets lists the Unix sockets that are bound to a path on this machine. Those directly in
-// /run count too, because a container is handed sockets that another network namespace owns.
-func outsideSockets() []string {
+// socketsIn lists the Unix sockets that this machine's programs have bound below dirs. Those directly
+// in /run count too, because a container is handed sockets that another network namespace owns.
+func socketsIn(dirs []string) (sockets []string) {
+	if len(dirs) == 0 {
+		return nil
+	}
 	var paths []string
-	table, _ := os.ReadFile("/proc/net/unix")
-	for line := range strings.Lines(string(table)) {
+	if layout.WithinAny("/run", dirs) {
+		paths, _ = filepath.Glob("/run/*.sock")
+	}
+	for line := range strings.Lines(layout.ReadSmall("/proc/net/unix")) {
 		if _, path, ok := strings.Cut(strings.TrimSuffix(line, "\n"), " /"); ok {
 			paths = append(paths, "/"+path)
 		}
 	}
-	handed, _ := filepath.Glob("/run/*.sock")
-	paths = append(paths, handed...)
 	slices.Sort(paths)
-	var sockets []string
 	for _, path := range slices.Compact(paths) {
 		if info, err := os.Stat(path); err == nil && info.Mode().Type() == os.ModeSocket {
-			sockets = append(sockets, layout.Real(path))
+			if path = layout.Real(path); layout.WithinAny(path, dirs) {
+				sockets = append(sockets, path)
+			}
 		}
 	}
 	return sockets

@@ -48,6 +48,9 @@ func TestMain(m *testing.M) {
 // act is the test binary as a command, for what a shell cannot do and as a Belay to kill.
 func act(role string, args []string) error {
 	switch role {
+	case "probe":
+		fmt.Println(Probe("").Backend)
+		return nil
 	case "truncate":
 		return os.Truncate(args[0], 0)
 	case "dial":
@@ -143,6 +146,7 @@ func newFixture(t testing.TB, b Backend) *fixture {
 		Status: statusOf(t, b, newest), Dir: root + "/project", CacheDir: f.home + "/.belay/projects/p/cache",
 		Env: []string{
 			"PATH=" + os.Getenv("PATH"), "HOME=" + f.home, "SELF=" + self, "OUTSIDE=" + f.outside, "LC_ALL=C", "GIT_CONFIG_NOSYSTEM=1",
+			"GORACE=atexit_sleep_ms=0",
 			"GIT_AUTHOR_NAME=T", "GIT_AUTHOR_EMAIL=t@example.com", "GIT_COMMITTER_NAME=T", "GIT_COMMITTER_EMAIL=t@example.com",
 		},
 	}
@@ -320,7 +324,7 @@ func (f *fixture) serve(network, address string) string {
 func (f *fixture) website(files map[string]string) *httptest.Server {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if content, ok := files[r.URL.Path]; ok {
-			io.WriteString(w, strings.ReplaceAll(content, "{self}", "http://"+r.Host))
+			fmt.Fprint(w, strings.ReplaceAll(content, "{self}", "http://"+r.Host))
 		} else {
 			http.NotFound(w, r)
 		}

@@ -91,7 +91,7 @@ func (s *Sandbox) open() (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	next.moved, s.session = unreported, next
+	next.unreported, s.session = unreported, next
 	return next, nil
 }
 
@@ -136,7 +136,7 @@ func (c *Command) Blocks(failed bool, output string) []Block {
 	if len(c.runs) == 0 {
 		return nil
 	}
-	blocks := c.session.takeMoved()
+	blocks := c.session.takeUnreported()
 	for _, r := range c.runs {
 		blocks = append(blocks, proxyBlocks(r.gate, !failed)...)
 	}

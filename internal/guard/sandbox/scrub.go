@@ -4,19 +4,28 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/belay/belay/internal/sys/proc"
 )
 
 // Scrub returns environ without the variables that look like secrets, by their name or their value, or
 // that lead to an agent which holds some. A variable whose name matches a name or glob in pass is kept.
 func Scrub(environ, pass []string) []string {
-	return slices.DeleteFunc(slices.Clone(environ), func(setting string) bool {
+	gitConfig := false
+	kept := slices.DeleteFunc(slices.Clone(environ), func(setting string) bool {
 		name, value, _ := strings.Cut(setting, "=")
 		passed := slices.ContainsFunc(pass, func(glob string) bool {
 			ok, _ := path.Match(glob, name)
 			return ok
 		})
-		return !passed && (secretName(strings.ToUpper(name)) || secretValue(value))
+		secret := !passed && (secretName(strings.ToUpper(name)) || secretValue(value))
+		gitConfig = gitConfig || secret && strings.HasPrefix(name, "GIT_CONFIG_")
+		return secret
 	})
+	if gitConfig {
+		return proc.Without(kept, "GIT_CONFIG_COUNT") // Git refuses to run if a counted setting is missing
+	}
+	return kept
 }
 
 func secretName(name string) bool {

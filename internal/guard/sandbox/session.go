@@ -7,11 +7,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/belay/belay/internal/guard/egress"
 	"github.com/belay/belay/internal/guard/policy"
+	"github.com/belay/belay/internal/guard/sandbox/layout"
 	"github.com/belay/belay/internal/guard/sandbox/toolchain"
 )
 
@@ -19,7 +21,8 @@ const (
 	// patrolEvery is how often the absent paths are checked while anything runs.
 	patrolEvery = 200 * time.Millisecond
 	// maxEnded bounds the commands whose proxies stay open for processes that left their groups.
-	maxEnded = 64
+	maxEnded      = 64
+	maxUnreported = 64
 )
 
 // session is a sandbox that has been started.
@@ -28,12 +31,12 @@ type session struct {
 	backend backend
 	outlet  *outlet
 
-	mu     sync.Mutex
-	runs   []*run // since the sandbox was last idle
-	watch  watch
-	patrol *time.Timer
-	moved  []Block
-	closed bool
+	mu         sync.Mutex
+	runs       []*run // since the sandbox was last idle
+	watch      watch
+	patrol     *time.Timer
+	unreported []Block
+	closed     bool
 }
 
 func startSession(o Options) (*session, error) {
@@ -64,12 +67,10 @@ func (s *session) launch(script string, w policy.Widening, output *os.File) (*ru
 	}
 	// What a running command has just created must not pass for the person's.
 	s.sweep()
-	if s.Status.Backend == Landlock {
-		if err := createAll(w.Writable); err != nil {
-			return nil, err
-		}
-	}
 	l, err := s.plan.Build(w.Writable)
+	if err == nil && s.Status.Backend != Seatbelt {
+		err = createApproved(w.Writable, l)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -92,16 +93,18 @@ func (s *session) launch(script string, w policy.Widening, output *os.File) (*ru
 	return r, nil
 }
 
-// createAll makes each missing path, because Landlock can grant only what exists.
-func createAll(paths []string) error {
-	for _, path := range paths {
-		if _, err := os.Lstat(path); err == nil {
+// createApproved makes each missing path that l grants by itself, since Linux can grant only what exists.
+func createApproved(approved []string, l *layout.Layout) error {
+	for _, name := range approved {
+		path := layout.Real(name)
+		_, err := os.Lstat(path)
+		switch {
+		case err == nil || l.Rules[path] != layout.Write:
 			continue
-		}
-		dir, file := filepath.Split(path)
-		err := os.MkdirAll(dir, 0o777)
-		if err == nil && file != "" {
-			err = os.WriteFile(path, nil, 0o666)
+		case strings.HasSuffix(name, "/"):
+			err = os.MkdirAll(path, 0o777)
+		default:
+			err = errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, nil, 0o666))
 		}
 		if err != nil {
 			return fmt.Errorf("creating the approved path: %w", err)
@@ -121,7 +124,7 @@ func (s *session) settle(r *run, alive bool) {
 	if r.ended && r.widened {
 		r.gate.Close()
 	}
-	s.moved = append(s.moved, s.watch.sweepOpenings(r.layout)...)
+	s.report(s.watch.sweepOpenings(r.layout))
 	s.sweep()
 }
 
@@ -131,7 +134,8 @@ func (s *session) sweep() {
 		return
 	}
 	idle := s.idle() // asked first, so that nothing can act between the sweep and the answer
-	s.moved = slices.Concat(s.moved, s.watch.sweepAbsent(), s.watch.sweepGlobs())
+	s.report(s.watch.sweepAbsent())
+	s.report(s.watch.sweepGlobs())
 	excess := len(s.runs) - maxEnded
 	s.runs = slices.DeleteFunc(s.runs, func(r *run) bool {
 		drop := r.ended && (idle || excess > 0)
@@ -160,17 +164,21 @@ func (s *session) check() {
 	if s.idle() {
 		s.sweep()
 	} else {
-		s.moved = append(s.moved, s.watch.sweepAbsent()...)
+		s.report(s.watch.sweepAbsent())
 	}
 	s.patrol.Reset(patrolEvery)
 }
 
-func (s *session) takeMoved() []Block {
+func (s *session) report(blocks []Block) {
+	s.unreported = append(s.unreported, blocks[:min(len(blocks), maxUnreported-len(s.unreported))]...)
+}
+
+func (s *session) takeUnreported() []Block {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	moved := s.moved
-	s.moved = nil
-	return moved
+	blocks := s.unreported
+	s.unreported = nil
+	return blocks
 }
 
 // close returns the blocks that have not been reported.
@@ -185,15 +193,15 @@ func (s *session) close() []Block {
 	s.backend.close()
 	for _, r := range s.runs {
 		if !r.ended {
-			s.moved = append(s.moved, s.watch.sweepOpenings(r.layout)...)
+			s.report(s.watch.sweepOpenings(r.layout))
 		}
 		r.ended = true
-		s.moved = append(s.moved, proxyBlocks(r.gate, true)...)
+		s.report(proxyBlocks(r.gate, true))
 	}
 	s.sweep()
 	s.outlet.close()
 	s.release()
-	blocks := s.moved
-	s.moved = nil
+	blocks := s.unreported
+	s.unreported = nil
 	return blocks
 }

@@ -33,7 +33,10 @@ type symptoms struct {
 func (s symptoms) blocks(output string) (blocks []Block) {
 	tail := strings.Split(strings.TrimSpace(output[max(0, len(output)-tailBytes):]), "\n")
 	tail = tail[max(0, len(tail)-tailLines):]
-	for _, line := range tail {
+	for i, line := range tail {
+		if i >= 3 && strings.TrimSpace(tail[i-1]) == "Caused by:" { // Rust names the path above the cause
+			line = tail[i-3] + ":" + line
+		}
 		b, ok := s.file(line)
 		if !ok {
 			b, ok = s.network(line, tail)
@@ -86,6 +89,8 @@ func (s symptoms) file(line string) (Block, bool) {
 			return Block{Message: path + " is hidden from commands", Remedy: hiddenRemedy}, true
 		case protected && (refused || busy), busy && slices.Contains(s.layout.Pins, path):
 			return Block{Message: path + " is protected", Remedy: protectedRemedy}, true
+		case busy && err != nil && s.holdsProtected(filepath.Dir(path)): // sed names only its temporary file
+			return Block{Message: "a protected file in " + filepath.Dir(path) + " cannot be replaced", Remedy: protectedRemedy}, true
 		case access == layout.Read && denied && err == nil && info.Mode().Type() == os.ModeSocket && userMayWrite(path):
 			return Block{Message: path + " is the socket of a program outside the sandbox", Remedy: writeRemedy(path), Path: path}, true
 		case access == layout.Read && refused && (filepath.IsAbs(name) || len(named) == 1):
@@ -97,6 +102,10 @@ func (s symptoms) file(line string) (Block, bool) {
 		return Block{Message: "a write outside the writable folders failed: " + strings.TrimSpace(line), Remedy: writeRemedy("the folder")}, true
 	}
 	return Block{}, false
+}
+
+func (s symptoms) holdsProtected(dir string) bool {
+	return slices.ContainsFunc(s.layout.Paths(), func(path string) bool { return s.layout.Rules[path] == layout.Read && filepath.Dir(path) == dir })
 }
 
 // opened reports whether path is read-only only because its folder was opened for another entry.
@@ -134,7 +143,7 @@ func (s symptoms) network(line string, tail []string) (Block, bool) {
 			}
 		}
 	}
-	unreachable := says(line, "network is unreachable", "enetunreach", "temporary failure in name resolution", "could not resolve host", "eai_again") ||
+	unreachable := says(line, ": network is unreachable", "] network is unreachable", " enetunreach", "temporary failure in name resolution", "could not resolve host:", " eai_again") ||
 		says(line, "lookup ") && says(line, "read udp", "dial udp")
 	// Tests use the reserved names because they never resolve.
 	if s.status.Keeps(Network) && unreachable && !regexp.MustCompile(`\w\.(invalid|test|example)\b`).MatchString(line) {

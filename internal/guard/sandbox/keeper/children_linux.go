@@ -16,35 +16,44 @@ import (
 	"github.com/belay/belay/internal/sys/proc"
 )
 
+// child is a command that is running.
+type child struct {
+	pid  int
+	exit *os.File // the pipe on which Belay awaits its exit
+	// mounts holds its mount namespace, so that the kernel dismantles that after the exit is told
+	// rather than before.
+	mounts *os.File
+}
+
 // children reaps the commands, and every orphan that they leave.
 type children struct {
 	born chan struct{}
 
 	mu     sync.Mutex
-	groups map[int]*os.File // the pipe for each leader's exit; nil once that is told
+	groups map[int]*child // nil once the leader has exited
 }
 
 func newChildren() *children {
-	c := &children{born: make(chan struct{}, 1), groups: map[int]*os.File{}}
+	c := &children{born: make(chan struct{}, 1), groups: map[int]*child{}}
 	go c.reap()
 	return c
 }
 
 // add takes over pipe. It holds the lock across start, so that no exit is seen before its group is known.
-func (c *children) add(pipe *os.File, start func() (int, error)) (int, error) {
+func (c *children) add(pipe *os.File, start func() (child, error)) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	pid, err := start()
+	ch, err := start()
 	if err != nil {
 		pipe.Close()
 		return 0, err
 	}
-	c.groups[pid] = pipe
+	ch.exit, c.groups[ch.pid] = pipe, &ch
 	select {
 	case c.born <- struct{}{}:
 	default:
 	}
-	return pid, nil
+	return ch.pid, nil
 }
 
 func (c *children) reap() {
@@ -62,25 +71,25 @@ func (c *children) reap() {
 func (c *children) exited(pid int, status syscall.WaitStatus) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	pipe := c.groups[pid]
-	if pipe == nil {
+	ch := c.groups[pid]
+	if ch == nil {
 		return
 	}
-	defer pipe.Close()
+	defer func() { go closeAll([]*os.File{ch.exit, ch.mounts}) }()
 	e := exit{Code: proc.ExitCode(status), Alone: !proc.GroupAlive(pid)}
 	if c.groups[pid] = nil; e.Alone {
 		delete(c.groups, pid)
 	}
-	_ = json.NewEncoder(pipe).Encode(e) // Belay may have stopped listening
+	_ = json.NewEncoder(ch.exit).Encode(e) // Belay may have stopped listening
 }
 
 // signal forgets a group once it is found empty, since its id may then be given to a stranger.
 func (c *children) signal(group int, s syscall.Signal) (delivered bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	pipe, known := c.groups[group]
+	ch, known := c.groups[group]
 	delivered = known && syscall.Kill(-group, s) == nil
-	if !delivered && pipe == nil {
+	if !delivered && ch == nil {
 		delete(c.groups, group)
 	}
 	return delivered

@@ -3,6 +3,7 @@ package keeper
 import (
 	"errors"
 	"fmt"
+	"math"
 	"net"
 	"os"
 	"runtime"
@@ -42,6 +43,10 @@ func serve(socket *os.File) error {
 	if err != nil {
 		return err
 	}
+	// Files that Belay's own parent left open must not pass to commands.
+	if err := unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC); err != nil {
+		return err
+	}
 	s := &server{children: newChildren()}
 	defer s.end()
 	for {
@@ -69,7 +74,7 @@ func (s *server) handle(req request, files []*os.File) (r reply, attached []*os.
 		r.Mounted, err = s.begin()
 	case req.Start != nil && len(files) == 2:
 		defer files[0].Close()
-		r.Group, err = s.children.add(files[1], func() (int, error) { return s.spawn(req.Start, files[0]) })
+		r.Group, err = s.children.add(files[1], func() (child, error) { return s.spawn(req.Start, files[0]) })
 	case req.Signal != nil:
 		r.Yes = s.children.signal(req.Signal.Group, req.Signal.Signal)
 	case req.Listen != nil:

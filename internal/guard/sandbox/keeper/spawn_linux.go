@@ -12,22 +12,25 @@ import (
 
 // spawn starts c from a new thread. Mounts, capabilities and Landlock rules all belong to a thread, and
 // pass to what it forks.
-func (s *server) spawn(c *Command, output *os.File) (pid int, err error) {
+func (s *server) spawn(c *Command, output *os.File) (ch child, err error) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		runtime.LockOSThread() // never unlocked, so the thread ends with this goroutine
 		if unix.Gettid() == os.Getpid() {
-			pid, err = s.spawn(c, output)
+			ch, err = s.spawn(c, output)
 			runtime.UnlockOSThread()
 			return
 		}
 		if err = s.confine(c); err == nil {
-			pid, err = fork(c, output)
+			ch.pid, err = fork(c, output)
+		}
+		if err == nil && s.Isolate {
+			ch.mounts, _ = os.Open("/proc/thread-self/ns/mnt") // without it, the exit is only slower
 		}
 	}()
 	<-done
-	return pid, err
+	return ch, err
 }
 
 func (s *server) confine(c *Command) error {

@@ -20,8 +20,8 @@ func (p *Plan) Match() ([]string, error) {
 	var matches []string
 	for _, glob := range p.ProtectedGlobs {
 		glob = strings.TrimSuffix(strings.TrimSuffix(path.Clean(glob), "/**/*"), "/**")
-		if !doublestar.ValidatePattern(glob) {
-			return nil, fmt.Errorf("the protected pattern %q is not valid", glob)
+		if !doublestar.ValidatePattern(glob) || !fs.ValidPath(glob) {
+			return nil, fmt.Errorf("the protected pattern %q is not a valid pattern relative to the workspace", glob)
 		}
 		matches = append(matches, match(p.Workspace, glob)...)
 	}

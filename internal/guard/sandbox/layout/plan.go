@@ -40,9 +40,10 @@ func NewPlan(c policy.Confinement) *Plan {
 	return &Plan{Confinement: c}
 }
 
-// Writes reports whether commands can write to path, protected parts aside.
+// Writes reports whether path lies in the workspace or a write root.
 func (p *Plan) Writes(path string) bool {
-	return WithinAny(Real(path), slices.Concat([]string{p.Workspace}, p.Writable, p.Own))
+	path = Real(path)
+	return Within(path, p.Workspace) || WithinAny(path, p.Writable)
 }
 
 // Build returns the layout for a command that may also write to widened.
@@ -59,11 +60,6 @@ func (p *Plan) Build(widened []string) (*Layout, error) {
 	for _, at := range hidden {
 		b.set(Hide, at.path)
 	}
-	for _, path := range p.Visible {
-		if b.Access(path) == Hide && b.Nearest(path) != path {
-			b.set(Read, path)
-		}
-	}
 	if p.ReadOnly {
 		b.set(Read, p.Workspace)
 		b.set(Read, repo.dirs...)
@@ -72,8 +68,16 @@ func (p *Plan) Build(widened []string) (*Layout, error) {
 		b.set(Write, repo.dirs...)
 	}
 	b.set(Write, p.Own...)
+	for _, path := range p.Visible {
+		if b.Access(path) == Hide && b.Nearest(path) != path {
+			b.set(Read, path)
+		}
+	}
 	for _, path := range widened {
-		b.widen(b.resolve(path), p)
+		at := b.resolve(path)
+		if !slices.ContainsFunc(slices.Concat(hidden, protected), func(guarded place) bool { return Within(at.path, guarded.path) }) {
+			b.widen(at, p)
+		}
 	}
 
 	for _, at := range protected {
@@ -82,6 +86,8 @@ func (p *Plan) Build(widened []string) (*Layout, error) {
 	for _, at := range slices.Concat(hidden, protected) {
 		b.pin(at)
 	}
+	// What commands create in the sandbox's own folders never reaches the person's.
+	b.Absent = slices.DeleteFunc(b.Absent, func(path string) bool { return WithinAny(path, p.Own) })
 	b.Pins = slices.Sorted(maps.Keys(b.pins))
 	return b.Layout, nil
 }
@@ -106,20 +112,7 @@ func (b *builder) set(access Access, paths ...string) {
 	}
 }
 
-// inHidden reports whether path is hidden, or is a read-only exception to something that is.
-func (b *builder) inHidden(path string) bool {
-	for rule, access := range b.Rules {
-		if access == Hide && Within(path, rule) {
-			return true
-		}
-	}
-	return false
-}
-
 func (b *builder) widen(at place, p *Plan) {
-	if b.inHidden(at.path) {
-		return
-	}
 	if !at.dir && p.Open {
 		entry := at.path
 		for !b.resolve(filepath.Dir(entry)).exists {
@@ -129,14 +122,18 @@ func (b *builder) widen(at place, p *Plan) {
 			return
 		}
 	}
-	b.set(Write, at.path)
+	if b.Access(at.path) != Write {
+		b.set(Write, at.path)
+	}
 }
 
 // open makes dir writable and its entries other than name read-only. It reports whether it could.
 func (b *builder) open(dir, name string) bool {
 	if i := slices.IndexFunc(b.Openings, func(o Opening) bool { return o.Dir == dir }); i >= 0 {
 		b.Openings[i].Names = append(b.Openings[i].Names, name)
-		delete(b.Rules, filepath.Join(dir, name))
+		if path := filepath.Join(dir, name); b.Rules[path] == Read {
+			delete(b.Rules, path)
+		}
 		return true
 	}
 	if b.Access(dir) == Write {

@@ -19,6 +19,7 @@ const maxAnswer = 1 << 20
 
 // question is how one toolchain is asked for its registries.
 type question struct {
+	name string
 	// script prints them. It runs in an empty folder, and uses no network.
 	script string
 	// answer is an expression whose first group holds URLs.
@@ -33,22 +34,28 @@ func (u User) questions() []question {
 		anchors  = `href="(https?://[^"]+)"`
 	)
 	return []question{{
+		name: "go",
 		// The checksum database is named by its host, unless a URL follows.
 		script: `export GOTOOLCHAIN=local; go env GOPROXY && s=$(go env GOSUMDB) && case $s in off) ;; *://*) echo "$s" ;; *) echo "https://${s%%[+ ]*}" ;; esac`,
 		answer: `(.+)`,
 	}, {
+		name:   "npm",
 		script: `npm config list --json --no-update-notifier --logs-max=0`,
 		answer: `"(?:@[^"]+:)?registry": "([^"]+)"`, sample: "npm/latest", links: tarballs,
 	}, {
+		name:   "yarn",
 		script: `COREPACK_ENABLE_NETWORK=0 yarn config get registry`,
 		answer: `(?m)^(http.+)`, sample: "npm/latest", links: tarballs,
 	}, {
+		name:   "pip",
 		script: `export COLUMNS=1000; for pip in "python3 -m pip" pip3; do $pip config list && $pip download --help && break; done`,
 		answer: `(?:index-url=|--index-url <url>.*\(default:? )(.+)`, sample: "pip/", links: anchors,
 	}, {
+		name:   "uv",
 		script: `uv pip install --help && cat "$UV_SETTINGS"; echo "url = $UV_DEFAULT_INDEX $UV_INDEX $UV_INDEX_URL $UV_EXTRA_INDEX_URL"`,
 		answer: `(?m)(?:^[\w-]*url\s*=|index \(by default:\s+)(.+)`, sample: "pip/", links: anchors,
 	}, {
+		name: "cargo",
 		// Cargo has no stable way to print its settings, but names its index when it cannot reach it.
 		script: `printf '[package]\nname="q"\nversion="0.0.0"\n[lib]\npath="q.rs"\n[workspace]\n[dependencies]\nq0="*"\n' >Cargo.toml
 			RUSTUP_AUTO_INSTALL=0 CARGO_NET_OFFLINE=false CARGO_NET_RETRY=0 CARGO_HTTP_PROXY=unsupported://none no_proxy= NO_PROXY= cargo generate-lockfile 2>&1
@@ -56,6 +63,7 @@ func (u User) questions() []question {
 		answer: `(?:sparse\+|download from .)(https?://[^\s"'` + "`" + `]*?/)(?:config\.json|2/q0|["'\s]|$)`,
 		sample: "config.json", links: `"dl"\s*:\s*"([^"{]+)`,
 	}, {
+		name: "maven",
 		// Maven likewise, with the user's mirrors applied.
 		script: `mvn --batch-mode --offline -Dmaven.repo.local=. q:q:0:q`,
 		answer: `Cannot access \S+ \(([^)]+)\)`,
@@ -72,7 +80,7 @@ func (u User) Sources(dir string, writable func(path string) bool) (sources []eg
 			}
 			u := NewUser(trusted(u.env, writable))
 			env := proc.With(u.env, "UV_SETTINGS="+u.uvConfig(), "CARGO_SETTINGS="+u.cargoConfig())
-			return q.parse(ask(ctx, dir, env, q.script))
+			return q.parse(q.ask(ctx, dir, env))
 		})
 	}
 	return sources
@@ -102,9 +110,9 @@ func Paths(value string) (paths []string) {
 	return paths
 }
 
-// ask returns what script prints, or "" if it cannot run.
-func ask(ctx context.Context, parent string, env []string, script string) string {
-	dir, err := os.MkdirTemp(parent, "lookup-")
+// ask returns what the script prints, or "" if it cannot run.
+func (q question) ask(ctx context.Context, parent string, env []string) string {
+	dir, err := os.MkdirTemp(parent, "lookup-"+q.name)
 	if err != nil {
 		return ""
 	}
@@ -116,7 +124,7 @@ func ask(ctx context.Context, parent string, env []string, script string) string
 	defer r.Close()
 	host := proc.Host{Dir: dir, Env: proc.Unattended(env)}
 	defer host.Close()
-	group, err := host.Launch("exec 2>/dev/null; "+script, w)
+	group, err := host.Launch("exec 2>/dev/null; "+q.script, w)
 	w.Close()
 	if err != nil {
 		return ""

@@ -84,7 +84,11 @@ func keyOf(line string) string {
 	if strings.HasPrefix(line, "[") {
 		return ""
 	}
-	key := line[:max(0, strings.IndexAny(line, "= \t"))]
+	end := strings.IndexAny(line, "= \t")
+	if end < 0 {
+		end = max(0, strings.IndexByte(line, ':'))
+	}
+	key := line[:end]
 	key = strings.ToLower(strings.Trim(key, `:"'`))
 	return key[strings.LastIndexByte(key, ':')+1:]
 }
