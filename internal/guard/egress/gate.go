@@ -52,6 +52,7 @@ type Gate struct {
 	network    Network
 	rules      Rules
 	registries *Registries
+	web        func(Host) bool // if set, it chooses the hosts, and rules only open private addresses
 
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -186,7 +187,9 @@ func (g *Gate) connect(ctx context.Context, to Host) (net.Conn, error) {
 func (g *Gate) route(ctx context.Context, scheme string, to Host) (r route, err error) {
 	named := func(addr netip.AddrPort) bool { return Admits(g.rules.Hosts, addr) }
 	err = &Refusal{Host: to}
-	if g.rules.Names(to) {
+	if g.web != nil {
+		r, err = g.webRoute(ctx, scheme, to)
+	} else if g.rules.Names(to) {
 		r, err = g.network.route(ctx, scheme, to, named)
 	}
 	if _, refused := errors.AsType[*Refusal](err); refused && g.rules.Packages {
