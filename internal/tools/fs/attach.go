@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/belay/belay/internal/llm"
+	"github.com/belay/belay/internal/llm/picture"
 )
 
 const maxAttachmentBytes = 32 << 20
@@ -21,11 +22,10 @@ func LoadImage(path string) (llm.Image, error) {
 	if err != nil {
 		return llm.Image{}, err
 	}
-	format, ok := sniffImage(data)
-	if !ok || len(data) > maxAttachmentBytes {
+	if !picture.Is(data) || len(data) > maxAttachmentBytes {
 		return llm.Image{}, errors.New("give a PNG, JPEG, GIF or WebP file of at most 32 MiB")
 	}
-	shown := showImage(format, data)
+	shown := showImage(data)
 	if shown.IsError {
 		return llm.Image{}, errors.New(shown.Text)
 	}

@@ -12,6 +12,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/belay/belay/internal/llm/picture"
 	"github.com/belay/belay/internal/sys/safefile"
 	"github.com/belay/belay/internal/sys/text"
 	"github.com/belay/belay/internal/tool"
@@ -63,8 +64,8 @@ func (w workdir) readFile(args readArgs) (*tool.Call, error) {
 }
 
 func (args readArgs) show(ctx context.Context, data []byte) (tool.Result, error) {
-	if format, ok := sniffImage(data); ok {
-		return showImage(format, data), nil
+	if picture.Is(data) {
+		return showImage(data), nil
 	}
 	s, enc, err := edit.Decode(data)
 	if err != nil {
@@ -85,7 +86,7 @@ func (args readArgs) show(ctx context.Context, data []byte) (tool.Result, error)
 func (args readArgs) showLarge(ctx context.Context, f io.ReaderAt, info os.FileInfo) (tool.Result, error) {
 	r := bufio.NewReaderSize(io.NewSectionReader(f, 0, math.MaxInt64), 64<<10)
 	head, _ := r.Peek(8000) // a broken file fails again when it is read
-	if _, ok := sniffImage(head); ok {
+	if picture.Is(head) {
 		return refuseImage(fmt.Errorf("it is larger than the limit of %d MiB", edit.MaxBytes>>20)), nil
 	}
 	enc, err := edit.Sniff(head)

@@ -1,0 +1,104 @@
+// Package picture makes an image safe to show to a model.
+package picture
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"image"
+	"image/gif"
+	"image/jpeg"
+	"image/png"
+	"io"
+
+	"golang.org/x/image/draw"
+	"golang.org/x/image/webp"
+
+	"github.com/belay/belay/internal/llm"
+)
+
+// An image stays in the history, so one that a provider rejects would fail every later request.
+const (
+	maxBytes  = 3_750_000  // 5 MB in base64
+	maxSide   = 2000       // the limit for a request that holds many images
+	maxPixels = 36_000_000 // bounds the memory that decoding takes
+)
+
+type codec struct {
+	mediaType string
+	config    func(io.Reader) (image.Config, error)
+	decode    func(io.Reader) (image.Image, error)
+}
+
+func sniff(data []byte) (codec, bool) {
+	at := func(i int, magic string) bool { return len(data) > i && bytes.HasPrefix(data[i:], []byte(magic)) }
+	switch {
+	case at(0, "\x89PNG\r\n\x1a\n"):
+		return codec{"image/png", png.DecodeConfig, png.Decode}, true
+	case at(0, "\xff\xd8\xff"):
+		return codec{"image/jpeg", jpeg.DecodeConfig, jpeg.Decode}, true
+	case (at(0, "GIF87a") || at(0, "GIF89a")) && bytes.IndexByte(data, 0) >= 0: // text can start so too
+		return codec{"image/gif", gif.DecodeConfig, gif.Decode}, true
+	case at(0, "RIFF") && at(8, "WEBPVP8"):
+		return codec{"image/webp", webp.DecodeConfig, webp.Decode}, true
+	}
+	return codec{}, false
+}
+
+// Is reports whether data starts as a PNG, JPEG, GIF or WebP file does.
+func Is(data []byte) bool {
+	_, ok := sniff(data)
+	return ok
+}
+
+// Prepare returns an image that is known to decode, scaled down if it is over the limits, and a caption
+// such as "image/png, 640x480".
+func Prepare(data []byte) (shown llm.Image, caption string, err error) {
+	format, ok := sniff(data)
+	if !ok {
+		return shown, "", errors.New("it is not a PNG, JPEG, GIF or WebP picture")
+	}
+	config, err := format.config(bytes.NewReader(data))
+	if err != nil {
+		return shown, "", err
+	}
+	w, h := config.Width, config.Height
+	if w < 1 || h < 1 || w > maxPixels/h {
+		return shown, "", fmt.Errorf("it is %dx%d, and the limit is %d megapixels", w, h, maxPixels/1_000_000)
+	}
+	decoded, err := format.decode(bytes.NewReader(data))
+	if err != nil {
+		return shown, "", err
+	}
+	caption = fmt.Sprintf("%s, %dx%d", format.mediaType, w, h)
+	if max(w, h) <= maxSide && len(data) <= maxBytes {
+		return llm.Image{MediaType: format.mediaType, Data: data}, caption, nil
+	}
+	small := scaleDown(decoded)
+	shown, err = encode(small)
+	return shown, fmt.Sprintf("%s, reduced to %dx%d", caption, small.Rect.Dx(), small.Rect.Dy()), err
+}
+
+func scaleDown(src image.Image) *image.RGBA {
+	size := src.Bounds().Size()
+	if side := max(size.X, size.Y); side > maxSide {
+		size = size.Mul(maxSide).Div(side)
+	}
+	dst := image.NewRGBA(image.Rect(0, 0, max(size.X, 1), max(size.Y, 1)))
+	draw.ApproxBiLinear.Scale(dst, dst.Rect, src, src.Bounds(), draw.Src, nil)
+	return dst
+}
+
+// encode prefers PNG, which keeps the text in a screenshot sharp.
+func encode(img image.Image) (llm.Image, error) {
+	var buf bytes.Buffer
+	if err := png.Encode(&buf, img); err != nil || buf.Len() <= maxBytes {
+		return llm.Image{MediaType: "image/png", Data: buf.Bytes()}, err
+	}
+	buf = bytes.Buffer{}
+	err := jpeg.Encode(&buf, img, nil)
+	if err == nil && buf.Len() > maxBytes {
+		err = fmt.Errorf("it does not compress to the limit of %d bytes", maxBytes)
+	}
+	return llm.Image{MediaType: "image/jpeg", Data: buf.Bytes()}, err
+}
