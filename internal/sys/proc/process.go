@@ -59,18 +59,24 @@ func start(l Launcher, script string, output *spill.Buffer) (*Process, error) {
 		r.Close()
 		return nil, err
 	}
-	p := &Process{
-		Script: script, Started: time.Now(), group: group, output: output,
-		exited: make(chan struct{}), quiet: make(chan struct{}), gone: make(chan struct{}),
-	}
+	p := follow(group, script, output)
 	go func() {
 		defer close(p.quiet)
 		defer output.Close()
 		defer r.Close()
 		_, _ = io.Copy(output, r) // a failed read ends the output, as EOF does
 	}()
-	go p.watch()
 	return p, nil
+}
+
+// follow leaves it to the caller to close quiet.
+func follow(group Group, script string, output *spill.Buffer) *Process {
+	p := &Process{
+		Script: script, Started: time.Now(), group: group, output: output,
+		exited: make(chan struct{}), quiet: make(chan struct{}), gone: make(chan struct{}),
+	}
+	go p.watch()
+	return p
 }
 
 // watch polls, because no portable call waits for processes that are not our children.
