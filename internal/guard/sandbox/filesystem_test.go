@@ -243,9 +243,14 @@ func TestForgedGitFileGrantsNothing(t *testing.T) {
 	})
 }
 
-func TestGitInitWorks(t *testing.T) {
-	eachBackend(t, func(_ *testing.T, f *fixture) {
-		f.ok("git init -q")
+func TestGitInitWorksUnlessItPlantsCode(t *testing.T) {
+	eachBackend(t, func(t *testing.T, f *fixture) {
+		f.Protected = []string{f.Workspace + "/.git/config", f.Workspace + "/.git/hooks"}
+		if r := f.run("git init -q; git config core.fsmonitor evil; touch .git/hooks/pre-commit"); len(r.blocks) != 2 {
+			t.Errorf("%+v", r)
+		}
+		f.wantMissing(f.Protected...)
+		f.ok("git init -q; git config user.name T; git remote add origin ../origin")
 		f.want("git add .; git commit -qm one; git log --format=%s", "one")
 	})
 }

@@ -3,13 +3,14 @@ package sandbox
 import (
 	"net"
 	"slices"
+	"sync/atomic"
 
 	"github.com/belay/belay/internal/guard/egress"
 	"github.com/belay/belay/internal/guard/sandbox/toolchain"
 )
 
 // outlet connects a session's network to the machine's. Each command gets a proxy port of its own,
-// which is how a widening stays with one command and a refusal is laid at the right door.
+// which is how a widening stays with one command and a refusal is traced to its cause.
 type outlet struct {
 	backend    backend
 	user       toolchain.User
@@ -18,7 +19,27 @@ type outlet struct {
 	rules      egress.Rules
 	shared     bool         // commands already have the machine's localhost
 	forwards   *egress.Gate // those that last for the session
+	spare      *door
 }
+
+// door is one command's way out.
+type door struct {
+	net.Listener
+	gate    *egress.Gate
+	rules   egress.Rules
+	widened bool
+	used    atomic.Bool
+}
+
+func (d *door) Accept() (net.Conn, error) {
+	conn, err := d.Listener.Accept()
+	if err == nil {
+		d.used.Store(true)
+	}
+	return conn, err
+}
+
+func (d *door) port() int { return d.Addr().(*net.TCPAddr).Port }
 
 func newOutlet(p *preparation, b backend, rules egress.Rules) *outlet {
 	o := &outlet{backend: b, user: p.user, network: egress.Network{Env: p.HostEnv}, rules: rules, shared: !p.Status.Keeps(HostPorts)}
@@ -28,21 +49,35 @@ func newOutlet(p *preparation, b backend, rules egress.Rules) *outlet {
 	return o
 }
 
-// open returns the gate of a command that may also reach hosts, with its rules and its proxy's address.
-func (o *outlet) open(hosts []string) (*egress.Gate, egress.Rules, *net.TCPAddr, error) {
+// open returns a door for a command that may also reach hosts.
+func (o *outlet) open(hosts []string) (*door, error) {
+	if d := o.spare; d != nil && len(hosts) == 0 {
+		o.spare = nil
+		return d, nil
+	}
 	extra, err := egress.ParseRules(hosts)
 	if err != nil {
-		return nil, extra, nil, err
+		return nil, err
 	}
-	listener, err := o.backend.listen("127.0.0.1:0")
-	if err != nil {
-		return nil, extra, nil, err
+	d := &door{widened: len(hosts) > 0}
+	if d.Listener, err = o.backend.listen("127.0.0.1:0"); err != nil {
+		return nil, err
 	}
-	rules := egress.Rules{Hosts: slices.Concat(o.rules.Hosts, extra.Hosts), Packages: o.rules.Packages || extra.Packages}
-	gate := egress.NewGate(o.network, rules, o.registries)
-	gate.Proxy(listener)
-	o.forward(gate, extra)
-	return gate, rules, listener.Addr().(*net.TCPAddr), nil
+	d.rules = egress.Rules{Hosts: slices.Concat(o.rules.Hosts, extra.Hosts), Packages: o.rules.Packages || extra.Packages}
+	d.gate = egress.NewGate(o.network, d.rules, o.registries)
+	d.gate.Proxy(d)
+	o.forward(d.gate, extra)
+	return d, nil
+}
+
+// reclaim keeps d for the next command if nothing ever came through it, and reports whether it did.
+// Most commands use no network, and a proxy address that stays the same keeps Go's test cache valid.
+func (o *outlet) reclaim(d *door) bool {
+	if o.spare != nil || d.widened || d.used.Load() {
+		return false
+	}
+	o.spare = d
+	return true
 }
 
 // forward makes the machine's own services that rules allow appear at the same addresses inside.
@@ -84,6 +119,9 @@ func (o *outlet) services(rules egress.Rules) (services []egress.Host) {
 }
 
 func (o *outlet) close() {
+	if o.spare != nil {
+		o.spare.gate.Close()
+	}
 	o.forwards.Close()
 	o.registries.Close()
 }

@@ -100,9 +100,8 @@ type Command struct {
 	sandbox  *Sandbox
 	widening policy.Widening
 
-	mu      sync.Mutex
-	session *session
-	runs    []*run
+	mu   sync.Mutex
+	runs []*run
 }
 
 // Launch implements [proc.Launcher]. If the sandbox cannot be set up, nothing runs.
@@ -124,7 +123,7 @@ func (c *Command) Launch(script string, output *os.File) (proc.Group, error) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.session, c.runs = s, append(c.runs, r)
+	c.runs = append(c.runs, r)
 	return r, nil
 }
 
@@ -136,9 +135,9 @@ func (c *Command) Blocks(failed bool, output string) []Block {
 	if len(c.runs) == 0 {
 		return nil
 	}
-	blocks := c.session.takeUnreported()
+	var blocks []Block
 	for _, r := range c.runs {
-		blocks = append(blocks, proxyBlocks(r.gate, !failed)...)
+		blocks = append(blocks, r.session.take(r, !failed)...)
 	}
 	if last := c.runs[len(c.runs)-1]; failed {
 		reader := symptoms{status: c.sandbox.options.Status, dir: c.sandbox.options.Dir, script: last.script, layout: last.layout, rules: last.rules, listening: listeningPorts}
@@ -154,9 +153,10 @@ type run struct {
 	script  string
 	layout  *layout.Layout
 	rules   egress.Rules
-	gate    *egress.Gate
-	widened bool // with hosts, so the gate must close when the command ends
-	ended   bool // guarded by the session's lock
+
+	// The session's lock guards these.
+	door  *door // nil once it has passed, unused, to another command
+	ended bool
 }
 
 // Wait implements [proc.Group].

@@ -3,7 +3,6 @@ package sandbox
 import (
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -74,17 +73,17 @@ func (s *session) launch(script string, w policy.Widening, output *os.File) (*ru
 	if err != nil {
 		return nil, err
 	}
-	r := &run{session: s, script: script, layout: l, widened: len(w.Hosts) > 0}
-	var proxy *net.TCPAddr
-	if r.gate, r.rules, proxy, err = s.outlet.open(w.Hosts); err != nil {
+	d, err := s.outlet.open(w.Hosts)
+	if err != nil {
 		return nil, err
 	}
+	r := &run{session: s, script: script, layout: l, rules: d.rules, door: d}
 	r.Group, err = s.backend.launch(invocation{
-		argv: []string{s.shell, "-c", "--", script}, env: toolchain.Direct(s.env, proxy.Port, s.tmp),
+		argv: []string{s.shell, "-c", "--", script}, env: toolchain.Direct(s.env, d.port(), s.tmp),
 		dir: s.Dir, layout: l, standIns: s.standIns,
 	}, output)
 	if err != nil {
-		r.gate.Close()
+		d.gate.Close()
 		return nil, err
 	}
 	s.watch.add(l)
@@ -121,8 +120,8 @@ func (s *session) settle(r *run, alive bool) {
 		return
 	}
 	r.ended = !alive
-	if r.ended && r.widened {
-		r.gate.Close()
+	if r.ended && r.door.widened {
+		r.door.gate.Close()
 	}
 	s.report(s.watch.sweepOpenings(r.layout))
 	s.sweep()
@@ -138,12 +137,16 @@ func (s *session) sweep() {
 	s.report(s.watch.sweepGlobs())
 	excess := len(s.runs) - maxEnded
 	s.runs = slices.DeleteFunc(s.runs, func(r *run) bool {
-		drop := r.ended && (idle || excess > 0)
-		if drop {
+		switch {
+		case idle && s.outlet.reclaim(r.door):
+			r.door = nil
+		case idle || r.ended && excess > 0:
 			excess--
-			r.gate.Close()
+			r.door.gate.Close()
+		default:
+			return false
 		}
-		return drop
+		return true
 	})
 	if idle {
 		s.watch.reset()
@@ -173,11 +176,15 @@ func (s *session) report(blocks []Block) {
 	s.unreported = append(s.unreported, blocks[:min(len(blocks), maxUnreported-len(s.unreported))]...)
 }
 
-func (s *session) takeUnreported() []Block {
+// take returns what has been moved aside and what the proxy has refused to r, once.
+func (s *session) take(r *run, incidental bool) []Block {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	blocks := s.unreported
 	s.unreported = nil
+	if r.door != nil {
+		blocks = append(blocks, proxyBlocks(r.door.gate, incidental)...)
+	}
 	return blocks
 }
 
@@ -196,7 +203,7 @@ func (s *session) close() []Block {
 			s.report(s.watch.sweepOpenings(r.layout))
 		}
 		r.ended = true
-		s.report(proxyBlocks(r.gate, true))
+		s.report(proxyBlocks(r.door.gate, true))
 	}
 	s.sweep()
 	s.outlet.close()

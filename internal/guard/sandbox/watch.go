@@ -32,7 +32,9 @@ func (w *watch) add(l *layout.Layout) {
 
 func (w *watch) sweepAbsent() (blocks []Block) {
 	for _, path := range slices.Sorted(maps.Keys(w.absent)) {
-		blocks = append(blocks, w.evict(path, "is protected", Block{Remedy: protectedRemedy})...)
+		if !layout.Inert(path) {
+			blocks = append(blocks, w.evict(path, "is protected", Block{Remedy: protectedRemedy})...)
+		}
 	}
 	return blocks
 }

@@ -29,8 +29,9 @@ type child struct {
 type children struct {
 	born chan struct{}
 
-	mu     sync.Mutex
-	groups map[int]*child // nil once the leader has exited
+	mu      sync.Mutex
+	started int64
+	groups  map[int]*child // nil once the leader has exited
 }
 
 func newChildren() *children {
@@ -43,6 +44,7 @@ func newChildren() *children {
 func (c *children) add(pipe *os.File, start func() (child, error)) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.started++
 	ch, err := start()
 	if err != nil {
 		pipe.Close()
@@ -79,6 +81,9 @@ func (c *children) exited(pid int, status syscall.WaitStatus) {
 	e := exit{Code: proc.ExitCode(status), Alone: !proc.GroupAlive(pid)}
 	if c.groups[pid] = nil; e.Alone {
 		delete(c.groups, pid)
+	}
+	if idle() {
+		e.IdleAfter = c.started
 	}
 	_ = json.NewEncoder(ch.exit).Encode(e) // Belay may have stopped listening
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -29,8 +30,11 @@ type Keeper struct {
 
 	process *os.Process
 	gone    chan struct{}
-	mu      sync.Mutex
-	wire    *wire
+	// The session is known to be idle, without a call, while these are equal.
+	started, idleAfter atomic.Int64
+
+	mu   sync.Mutex
+	wire *wire
 }
 
 // Start starts a keeper.
@@ -124,6 +128,9 @@ func (k *Keeper) Listen(address string) (net.Listener, error) {
 
 // Idle reports whether every process that was started here has ended.
 func (k *Keeper) Idle() bool {
+	if k.idleAfter.Load() == k.started.Load() {
+		return true
+	}
 	r, _, err := k.call(request{Idle: true})
 	return err != nil || r.Yes
 }
@@ -155,6 +162,7 @@ func (k *Keeper) Run(c Command, output *os.File) (*Group, error) {
 		return nil, err
 	}
 	defer theirs.Close()
+	k.started.Add(1)
 	r, _, err := k.call(request{Start: &c}, output, theirs)
 	if err != nil {
 		exit.Close()
@@ -177,6 +185,7 @@ func (g *Group) Wait() int {
 	if json.NewDecoder(g.pipe).Decode(&g.exit) != nil {
 		g.exit = exit{Code: 128 + int(syscall.SIGKILL), Alone: true}
 	}
+	g.keeper.idleAfter.Store(g.exit.IdleAfter)
 	return g.exit.Code
 }
 

@@ -90,6 +90,8 @@ const (
 type exit struct {
 	Code  int
 	Alone bool // no process of its group remains
+	// IdleAfter, if no process at all remains, is how many commands had been started by then.
+	IdleAfter int64
 }
 
 // request has one of its fields set.

@@ -75,3 +75,14 @@ func TestHostileRepositoryDoesNotHangTheBuild(t *testing.T) {
 		t.Errorf("%+v, %v", l, err)
 	}
 }
+
+func TestConfigThatGitCouldReadOtherwiseIsNotInert(t *testing.T) {
+	for _, text := range []string{
+		"[core]\n\tpager = evil\n", "[remote \"]\"][pager]\n\tfetch = evil\n", "[pager]\n[remote \"a\"] x = \\\n\tfetch = evil\n",
+		"[user]\n\tname = a\\\n[remote \"a\"]\n", "[include]\n\tpath = x\n", "[core]\n\tfsmonitor\n",
+	} {
+		if inertConfig(text) {
+			t.Errorf("%q is inert", text)
+		}
+	}
+}
