@@ -2,25 +2,20 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
-	"slices"
-	"time"
 
 	"github.com/belay/belay/internal/event"
 	"github.com/belay/belay/internal/guard/approval"
 	"github.com/belay/belay/internal/guard/policy"
 	"github.com/belay/belay/internal/llm"
 	"github.com/belay/belay/internal/run"
-	"github.com/belay/belay/internal/run/prompt"
 	"github.com/belay/belay/internal/state/config"
 	"github.com/belay/belay/internal/state/logging"
 	"github.com/belay/belay/internal/state/session"
-	"github.com/belay/belay/internal/sys/fault"
-	"github.com/belay/belay/internal/sys/proc"
 	"github.com/belay/belay/internal/sys/spill"
+	"github.com/belay/belay/internal/tools/mcp"
 )
 
 // Options is what a front asks for.
@@ -35,6 +30,8 @@ type Options struct {
 	Client llm.Provider // plays the script provider's part instead of a file
 
 	AllowTools, DenyTools []string
+	Skills                []string // to load before the first turn
+	MCPFiles              []string
 	Appended              string // to the system prompt
 
 	Mode                policy.Mode
@@ -52,7 +49,7 @@ type Options struct {
 
 // App is an open session with all that it needs to run.
 type App struct {
-	cfg run.Config
+	builder
 	log *logging.Logger
 }
 
@@ -64,66 +61,20 @@ func Spill(home, id string) spill.Store {
 	return spill.Store{Root: filepath.Join(home, "spill"), Session: id}
 }
 
-// Open checks the options and holds the session. If it fails, nothing has been run or written.
-func Open(o Options) (*App, error) {
-	if err := checkToolNames(slices.Concat(o.AllowTools, o.DenyTools)); err != nil {
-		return nil, err
-	}
+// Open checks the options and holds the session. If it fails, the model has been sent nothing.
+func Open(ctx context.Context, o Options) (*App, error) {
 	o.Session.Cwd = o.Cwd
 	s, err := Sessions(o.Settings.Home).Open(o.Session)
 	if err != nil {
 		return nil, err
 	}
-	a, err := wire(o, s)
-	if err != nil {
-		s.Close()
+	a := &App{
+		builder: builder{Options: o, pool: mcp.NewPool(mcp.Options{Home: o.Settings.Home, Environ: o.Environ, Version: Version()})},
+		log:     logging.Open(o.Settings.Log, append(o.Settings.Secrets(), o.APIKey)),
 	}
-	return a, err
-}
-
-func wire(o Options, s *session.Session) (*App, error) {
-	settings := o.Settings
-	model, err := Connect(o, s.Last.Model)
-	if err != nil {
+	if err := a.build(ctx, s); err != nil {
+		a.Close()
 		return nil, err
-	}
-	if o.Limits.Cost > 0 && model.Price == nil {
-		return nil, fault.New("cost_unknown", `--max-cost cannot be enforced, because %s has no known price; add it to "prices" in the file that `+
-			"`belay config path` names, or limit the run with --max-turns", model.ID)
-	}
-	spill := Spill(settings.Home, s.ID)
-	guard, err := NewGuard(o, spill.Dir())
-	if err != nil {
-		return nil, err
-	}
-	if err := guard.Admit(o); err != nil {
-		return nil, err
-	}
-	snapshots, err := guard.Snapshots()
-	if err != nil {
-		return nil, err
-	}
-	granted, _ := policy.ParseRules(s.Grants) // without them, the person is asked again
-	a := &App{log: logging.Open(settings.Log, append(settings.Secrets(), o.APIKey))}
-	a.cfg = run.Config{
-		Session: s, Cwd: o.Cwd, Version: Version(), Model: model,
-		// The prompt stays as the session began with it, which keeps the provider's cache valid.
-		System: s.Prefix.System, Appended: cmp.Or(o.Appended, s.Prefix.Appended),
-		Policy: guard.Policy.Grant(granted...), Approver: o.Approver, Grants: guard.Grants(), Denials: guard.denials(o, s.ID),
-		Workspace: guard.Workspace, Snapshots: snapshots, Setup: o.Setup,
-		Shell: newCommands(o, guard), Processes: &proc.Table{}, Spill: spill,
-		Limits: o.Limits, Contract: o.Contract, Retry: run.Retry(settings.Retry),
-		Warnings: slices.Concat(settings.Warnings, guard.Warnings, s.Warnings),
-	}
-	a.cfg.Tools = selectTools(o, a.cfg)
-	a.cfg.Limits.ToolTimeout, a.cfg.Contract.Timeout = settings.ToolTimeout, settings.VerifyTimeout
-	if settings.Compaction.Enabled {
-		a.cfg.CompactAt = settings.Compaction.Threshold
-	}
-	if s.Prefix.System == "" || s.Last.Cwd != o.Cwd {
-		var warnings []string
-		a.cfg.System, warnings = prompt.Build(settings.Home, o.Cwd, time.Now())
-		a.cfg.Warnings = append(a.cfg.Warnings, warnings...)
 	}
 	return a, nil
 }
@@ -131,7 +82,7 @@ func wire(o Options, s *session.Session) (*App, error) {
 // Run works through inbox, and passes each event to the log and then to emit.
 func (a *App) Run(ctx context.Context, inbox *run.Inbox, emit func(event.Event)) *event.Result {
 	cfg := a.cfg
-	log := a.log.With("session", cfg.Session.ID, "agent", "default")
+	log := a.log.With("session", cfg.Session.ID, "agent", cfg.Agent)
 	cfg.Emit = func(e event.Event) {
 		logEvent(log, e)
 		emit(e)
@@ -139,7 +90,9 @@ func (a *App) Run(ctx context.Context, inbox *run.Inbox, emit func(event.Event))
 	return run.Run(ctx, cfg, inbox)
 }
 
-// Close releases the session.
+// Close ends the MCP servers and the browser, and releases the session.
 func (a *App) Close() error {
+	a.pool.Close()
+	a.packs.browser.Close()
 	return errors.Join(a.cfg.Session.Close(), a.log.Close())
 }

@@ -13,50 +13,67 @@ import (
 
 // commands starts each command where the policy put it: in the sandbox or, by a person's leave, outside.
 type commands struct {
-	status  event.Sandbox
-	options sandbox.Options
-	sandbox *sandbox.Sandbox
-	outside *proc.Host // has the person's credentials
+	status event.Sandbox
+	// The shell pack's folder and variables are the model's, and do not bind the caller's checks.
+	model, caller venue
 }
 
-func newCommands(o Options, g *Guard) *commands {
+// venue is a folder and an environment to run commands in.
+type venue struct {
+	options sandbox.Options
+	sandbox *sandbox.Sandbox // nil until it is needed
+	outside *proc.Host       // has the person's credentials
+}
+
+func newCommands(o Options, g *Guard, p *packs) *commands {
 	pass := slices.Concat(o.Settings.PassEnv, o.PassEnv)
 	var keys []string
-	for _, p := range catalog.Providers() {
-		keys = append(keys, p.KeyEnv...)
+	for _, provider := range catalog.Providers() {
+		keys = append(keys, provider.KeyEnv...)
 	}
-	keys = slices.DeleteFunc(keys, func(name string) bool { return slices.Contains(pass, name) })
-	own := proc.Unattended(proc.Without(o.Environ, keys...))
-	scrubbed := proc.Unattended(sandbox.Scrub(o.Environ, pass))
+	own := proc.Without(o.Environ, slices.DeleteFunc(keys, func(name string) bool { return slices.Contains(pass, name) })...)
+	scrubbed := sandbox.Scrub(o.Environ, pass)
 	if g.Profile == policy.Unrestricted && o.Settings.Sandbox == "none" {
 		scrubbed = own
 	}
-	return &commands{
-		status:  g.Sandbox(),
-		options: sandbox.Options{Confinement: g.Policy.Confinement(), Status: g.Status, Dir: o.Cwd, Env: scrubbed, HostEnv: o.Environ, CacheDir: g.path("cache")},
-		outside: &proc.Host{Dir: o.Cwd, Env: own},
+	at := func(dir string, inside, outside []string) venue {
+		return venue{
+			outside: &proc.Host{Dir: dir, Env: proc.Unattended(outside)},
+			options: sandbox.Options{
+				Confinement: g.Policy.Confinement(), Status: g.Status, Dir: dir, Env: proc.Unattended(inside), HostEnv: o.Environ, CacheDir: g.path("cache"),
+			},
+		}
 	}
+	c := &commands{status: g.Sandbox(), caller: at(o.Cwd, scrubbed, own)}
+	if p.shellEnv != nil {
+		scrubbed, own = p.shellEnv, p.shellEnv
+	}
+	c.model = at(p.shellDir, scrubbed, own)
+	return c
 }
 
-func (s *commands) Status() event.Sandbox { return s.status }
+func (c *commands) Status() event.Sandbox                        { return c.status }
+func (c *commands) Command(w policy.Widening) run.Command        { return c.model.command(w) }
+func (c *commands) CallersCommand(w policy.Widening) run.Command { return c.caller.command(w) }
+func (c *commands) Reset() []sandbox.Block                       { return append(c.model.reset(), c.caller.reset()...) }
 
-func (s *commands) Command(w policy.Widening) run.Command {
+func (v *venue) command(w policy.Widening) run.Command {
 	if w.Outside {
-		return unconfined{s.outside}
+		return unconfined{v.outside}
 	}
-	if s.sandbox == nil {
-		s.sandbox = sandbox.New(s.options)
+	if v.sandbox == nil {
+		v.sandbox = sandbox.New(v.options)
 	}
-	return s.sandbox.Command(w)
+	return v.sandbox.Command(w)
 }
 
-func (s *commands) Reset() []sandbox.Block {
-	s.outside.Close()
-	if s.sandbox == nil {
+func (v *venue) reset() []sandbox.Block {
+	v.outside.Close()
+	if v.sandbox == nil {
 		return nil
 	}
-	defer func() { s.sandbox = nil }()
-	return s.sandbox.Close()
+	defer func() { v.sandbox = nil }()
+	return v.sandbox.Close()
 }
 
 type unconfined struct{ proc.Launcher }

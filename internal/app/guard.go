@@ -30,17 +30,29 @@ type Guard struct {
 // Project returns the project that the options name.
 func (o Options) Project() Project { return NewProject(o.Settings.Home, o.Cwd, o.Environ) }
 
-// NewGuard reads the project's ceiling and grants, and builds its policy. Readable names the folders
-// in Belay's home that the run may read.
-func NewGuard(o Options, readable ...string) (g *Guard, err error) {
+// reach is what a run's agent adds to the making of a policy.
+type reach struct {
+	Dir      string         // where its commands start, if not in the working folder
+	Readable []string       // folders that it may read under any profile, even in Belay's home
+	Roots    []string       // further read roots
+	Profile  policy.Profile // that it asks for
+}
+
+// NewGuard reads the project's ceiling and grants, and builds its policy.
+func NewGuard(o Options) (*Guard, error) { return newGuard(o, reach{}) }
+
+func newGuard(o Options, r reach) (g *Guard, err error) {
 	g = &Guard{Project: o.Project(), Profile: cmp.Or(policy.Profile(o.Settings.Profile), policy.Developer), Status: probe(o.Settings)}
+	if g.Profile == policy.Unrestricted && r.Profile == policy.Developer {
+		g.Profile = r.Profile // a narrowing, though not one that a program could ask for
+	}
 	if g.Ceiling, err = ceiling.Load(g.CeilingPath()); err != nil {
 		return nil, err
 	}
 	if g.Granted, err = g.Grants().Load(); err != nil {
 		return nil, err
 	}
-	if g.Policy, err = newPolicy(o, g.Profile, g.Ceiling, g.Status, readable...); err != nil {
+	if g.Policy, err = newPolicy(o, g.Profile, g.Ceiling, g.Status, r); err != nil {
 		return nil, err
 	}
 	g.Policy, g.Warnings = g.Policy.Grant(g.Granted...), g.Ceiling.Warnings
@@ -57,12 +69,12 @@ func probe(settings *config.Loaded) sandbox.Status {
 	return sandbox.Probe(settings.Home)
 }
 
-func newPolicy(o Options, profile policy.Profile, c *ceiling.File, status sandbox.Status, readable ...string) (*policy.Policy, error) {
+func newPolicy(o Options, profile policy.Profile, c *ceiling.File, status sandbox.Status, r reach) (*policy.Policy, error) {
 	project := o.Project()
 	spec := policy.Spec{
 		Profile: profile, Mode: o.Mode, Confirm: o.Confirm, Ceiling: c.Ceiling, Protect: o.Protect,
 		AllowHosts: slices.Concat(o.Settings.AllowHosts, o.AllowHosts),
-		Workspace:  project.Workspace, Dir: project.Cwd, UserHome: project.UserHome, BelayHome: project.Home,
+		Workspace:  project.Workspace, Dir: cmp.Or(r.Dir, project.Cwd), UserHome: project.UserHome, BelayHome: project.Home,
 		Resolve: func(path string) string {
 			resolved, _ := safefile.Resolve(project.Cwd, path)
 			return cmp.Or(resolved, path)
@@ -75,9 +87,10 @@ func newPolicy(o Options, profile policy.Profile, c *ceiling.File, status sandbo
 			spec.Controls = append(spec.Controls, resolve(file))
 		}
 	}
-	for _, dir := range readable {
+	for _, dir := range r.Readable {
 		spec.Readable = append(spec.Readable, resolve(dir))
 	}
+	spec.Ceiling.ReadRoots = slices.Concat(spec.Ceiling.ReadRoots, r.Roots)
 	spec.Sandbox.Files, spec.Sandbox.Network = status.Keeps(sandbox.Writes), status.Keeps(sandbox.Network)
 	p, err := policy.New(spec)
 	switch {

@@ -32,12 +32,7 @@ func (g *Guard) recordDenial(session string, action policy.Action, b event.Block
 
 // Denials returns what has been denied in the project, newest first.
 func (p Project) Denials(ctx context.Context) ([]store.Denial, error) {
-	db, err := store.Open(ctx, p.Home)
-	if err != nil {
-		return nil, err
-	}
-	defer db.Close()
-	return db.Denials(ctx, p.ID())
+	return store.With(ctx, p.Home, func(db *store.DB) ([]store.Denial, error) { return db.Denials(ctx, p.ID()) })
 }
 
 // ReviewCeiling judges the draft at path as the project's ceiling, against its past denials.
@@ -55,6 +50,6 @@ func ReviewCeiling(ctx context.Context, o Options, path string) (*ceiling.Review
 	}
 	status := probe(o.Settings)
 	return draft.Review(func(profile policy.Profile) (*policy.Policy, error) {
-		return newPolicy(o, profile, draft, status)
+		return newPolicy(o, profile, draft, status, reach{})
 	}, history)
 }

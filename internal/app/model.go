@@ -58,10 +58,7 @@ func Connect(o Options, last event.Model) (run.Model, error) {
 		Provider: provider, Model: info, BaseURL: s.BaseURL, Key: key, Thinking: s.Thinking, MaxTokens: s.MaxTokens,
 		IdleTimeout: s.IdleTimeout, InsecureTLS: s.InsecureTLS, UserAgent: "belay/" + Version(),
 	})
-	if err != nil && fault.Code(err) == "" {
-		err = fault.New("config_invalid", "%w", err)
-	}
-	return m, err
+	return m, coded("config_invalid", err)
 }
 
 func chooseModel(o Options, last event.Model) (catalog.Provider, string, error) {

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -9,38 +10,114 @@ import (
 	"github.com/belay/belay/internal/run"
 	"github.com/belay/belay/internal/sys/fault"
 	"github.com/belay/belay/internal/tool"
-	"github.com/belay/belay/internal/tools/fs"
-	"github.com/belay/belay/internal/tools/shell"
-	"github.com/belay/belay/internal/tools/todo"
+	"github.com/belay/belay/internal/tools/codemode"
 )
 
-// builtinTools lists every tool, in the order in which the model sees them.
-func builtinTools(cfg run.Config) []tool.Tool {
-	return slices.Concat(
-		fs.Tools(cfg.Cwd),
-		shell.Tools(cfg.Processes, cfg.Spill),
-		[]tool.Tool{todo.Tool(), fs.ApplyPatch(cfg.Cwd)},
-	)
+// grant says who has a tool without naming it.
+type grant int
+
+const (
+	toAll     grant = iota // any agent that does not list its tools
+	toDefault              // the default agent
+	toNone
+	regardless // the agent, whatever tools it lists
+)
+
+// offer is some tools, and the terms on which an agent has them.
+type offer struct {
+	tools []tool.Tool
+	grant grant
+	// rare defers the tools unless they are named, since most runs would pay for them in vain.
+	rare bool
+	// off, if set, says how to make the tools available.
+	off string
 }
 
-// ToolNames lists the names that --allow-tool and --deny-tool accept.
-func ToolNames() []string { return tool.Names(builtinTools(run.Config{})) }
+// ToolNames lists Belay's own tools.
+func ToolNames() (names []string) {
+	for _, o := range new(builder).offers() {
+		names = append(names, tool.Names(o.tools)...)
+	}
+	return names
+}
 
-func checkToolNames(names []string) error {
-	for _, name := range names {
-		if known := ToolNames(); !slices.Contains(known, name) {
-			return fault.New("unknown_tool", "there is no tool %q; the tools are %s", name, strings.Join(known, ", "))
+// chooseTools returns the tools of the run, in the order in which the model sees them.
+func (b *builder) chooseTools(offers []offer) ([]tool.Tool, error) {
+	listed, strict := b.agent.listed(), b.Mode == policy.Strict
+	if slices.Contains(b.agent.Extensions, "builtin:codemode") {
+		offers = append(offers, offer{tools: []tool.Tool{codemode.Tool(codemode.DefaultLimits())}, grant: regardless})
+	}
+	if err := b.checkNames(offers); err != nil {
+		return nil, err
+	}
+	// A specifier denies only some commands, which is the policy's work.
+	denied := slices.DeleteFunc(slices.Concat(b.DenyTools, b.agent.DisallowedTools), func(name string) bool {
+		rules, _ := tool.CommandRules([]string{name})
+		return len(rules) > 0
+	})
+	var chosen []tool.Tool
+	for _, o := range offers {
+		inherited := o.grant == regardless || listed == nil && (o.grant == toAll || o.grant == toDefault && b.agent.IsDefault())
+		for _, t := range o.tools {
+			named := names(b.AllowTools, t, o) || !strict && names(b.agent.Tools, t, o)
+			if o.rare && !named {
+				t.Exposure = tool.Deferred
+			}
+			wanted := named || inherited && !strict || strict && inherited && slices.Contains(b.AllowTools, "*")
+			if wanted && o.off == "" && !t.IsAny(denied) && !slices.Contains(tool.Names(chosen), t.Name) {
+				chosen = append(chosen, t)
+			}
 		}
 	}
-	return nil
+	if !slices.Contains(tool.Names(chosen), codemode.Name) {
+		for i := range chosen {
+			chosen[i].Exposure = min(chosen[i].Exposure, tool.Deferred)
+		}
+	}
+	return tool.WithSearch(chosen), nil
 }
 
-func selectTools(o Options, cfg run.Config) []tool.Tool {
-	selection := tool.Selection{Strict: o.Mode == policy.Strict, Allow: o.AllowTools, Deny: o.DenyTools}
-	if !trainedOnPatches(cfg.Model) && !slices.Contains(o.AllowTools, "apply_patch") {
-		selection.Deny = append(slices.Clone(o.DenyTools), "apply_patch")
+// names reports whether a list asks for t. One that nobody inherits must be asked for by its own name:
+// a rule for edit_file covers apply_patch, but does not bring it to a model that has no use for it.
+func names(list []string, t tool.Tool, o offer) bool {
+	if o.grant == toNone {
+		t.GovernedBy = ""
 	}
-	return selection.Apply(builtinTools(cfg))
+	return slices.ContainsFunc(list, func(name string) bool { return name != "*" && t.Is(name) })
+}
+
+// checkNames refuses a name that means no tool, so that a typo neither grants nor denies in silence.
+func (b *builder) checkNames(offers []offer) error {
+	check := func(who string, list []string, needed bool) error {
+		for _, name := range list {
+			i := slices.IndexFunc(offers, func(o offer) bool {
+				return slices.ContainsFunc(o.tools, func(t tool.Tool) bool { return t.Is(name) })
+			})
+			server, _ := tool.Server(name)
+			rules, _ := tool.CommandRules([]string{name})
+			switch {
+			case i < 0 && tool.Foreign(name):
+				if needed {
+					b.warn(fmt.Sprintf("%s names %s, which Belay has no counterpart for", who, name))
+				}
+			case i < 0 && slices.Contains(b.idle, server):
+			case i < 0:
+				return fault.New("unknown_tool", "there is no tool %q; the tools are %s, and those of MCP servers (it is named by %s)", name, strings.Join(ToolNames(), ", "), who)
+			case needed && offers[i].off != "":
+				return fault.New("tool_unavailable", "%s names %s, which is off; %s", who, name, offers[i].off)
+			case needed && tool.HasSpecifier(name) && len(rules) == 0:
+				b.warn(fmt.Sprintf("%s names %s, but only Bash takes a specifier, so it gets the whole tool; narrow it in the ceiling", who, name))
+			}
+		}
+		return nil
+	}
+	if err := check("the agent "+b.agent.ID, b.agent.listed(), true); err != nil {
+		return err
+	}
+	if err := check("--allow-tool", b.AllowTools, true); err != nil {
+		return err
+	}
+	return check("--deny-tool", b.DenyTools, false)
 }
 
 // trainedOnPatches recognises OpenAI's models, whoever serves them.

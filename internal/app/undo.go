@@ -10,7 +10,6 @@ import (
 	"github.com/belay/belay/internal/event"
 	"github.com/belay/belay/internal/state/session"
 	"github.com/belay/belay/internal/state/snapshot"
-	"github.com/belay/belay/internal/sys/fault"
 	"github.com/belay/belay/internal/sys/text"
 )
 
@@ -138,9 +137,4 @@ func (l *LastRun) apply(ctx context.Context, s *session.Session, now *snapshot.S
 	return errors.Join(s.Append(session.Record{Snapshot: new(span.End(after.ID, true))}), s.Append(session.Record{Input: &note}), s.Sync())
 }
 
-func undoFault(err error) error {
-	if err == nil || fault.Code(err) != "" {
-		return err
-	}
-	return fault.New("snapshot_failed", "%w", err)
-}
+func undoFault(err error) error { return coded("snapshot_failed", err) }

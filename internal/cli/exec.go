@@ -73,6 +73,7 @@ func (o *execOptions) resolve() (err error) {
 	if file := cmp.Or(o.configFile, o.getenv("BELAY_CONFIG")); file != "" {
 		o.app.Controls = []string{file}
 	}
+	o.app.Controls = append(o.app.Controls, o.app.MCPFiles...)
 	if o.appendFile != "" {
 		content, err := readNamed(o.appendFile, maxAppendedBytes)
 		if err != nil {
@@ -147,7 +148,7 @@ func runHeadless(ctx context.Context, options app.Options, inbox *run.Inbox, out
 	if limit := options.Limits.Duration; limit > 0 && limit < math.MaxInt64-shutdownLimit {
 		defer exitAfter(limit+shutdownLimit, event.ExitBudget).Stop()
 	}
-	a, err := app.Open(options)
+	a, err := app.Open(ctx, options)
 	if err != nil {
 		System{Stderr: output.Stderr}.warn(options.Settings.Warnings...) // they may explain it
 		return err

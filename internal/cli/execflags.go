@@ -53,6 +53,11 @@ func (o *execOptions) addFlags(f *pflag.FlagSet) {
 	o.setting(f, "on-denial", "onDenial", "what follows a denial: one `choice` of continue|guide|abort")
 	countFlag(f, &o.app.MaxDenials, "max-denials", "abort at denial number `n`")
 	f.BoolVar(&o.noInput, "no-input", false, "never ask for approval, even on a terminal")
+	o.setting(f, "agent", "agent", "be the agent with this `id`; belay agents lists them")
+	listFlag(f, &o.app.Skills, "skill", "load the skill of this `name` before the first turn (repeatable)")
+	o.shortcut(f, "no-skills", "skills.enabled", "false", "use no skills")
+	o.shortcut(f, "skills-yes", "skills.requireApproval", "false", "let the model install and create skills without asking")
+	listFlag(f, &o.app.MCPFiles, "mcp-config", "also use the MCP servers in this `file` (repeatable)")
 	namesFlag(f, &o.app.AllowTools, "allow-tool", "add these tool `names` (repeatable, comma-separated)")
 	namesFlag(f, &o.app.DenyTools, "deny-tool", "remove these tool `names`, whatever else is allowed")
 

@@ -50,6 +50,13 @@ func listFlag(f *pflag.FlagSet, target *[]string, name, usage string) {
 	nonBlankFlag(f, name, usage, func(s string) { *target = append(*target, s) })
 }
 
+// namesFlag takes names with commas or spaces between them, other than inside Bash(git add:*).
 func namesFlag(f *pflag.FlagSet, target *[]string, name, usage string) {
-	nonBlankFlag(f, name, usage, func(s string) { *target = append(*target, strings.Fields(strings.ReplaceAll(s, ",", " "))...) })
+	nonBlankFlag(f, name, usage, func(s string) {
+		depth := 0
+		*target = append(*target, strings.FieldsFunc(s, func(r rune) bool {
+			depth += map[rune]int{'(': 1, ')': -1}[r]
+			return depth == 0 && (r == ',' || r == ' ')
+		})...)
+	})
 }

@@ -69,6 +69,8 @@ func runInfo(g *globals, asJSON bool) error {
 			"exec", "stream-json", "sessions", "fork", "permissions", "budgets", "verify", "receipt", "json-schema",
 			"steering", "compaction", "retry", "todos", "images", "thinking", "background-commands", "trust", "logs", "doctor",
 			"policy", "profiles", "ceiling", "approvals", "sandbox", "protect", "changes", "undo",
+			"memory", "web", "browser", "codemode", "deferred-tools",
+			"agents", "skills", "plugins",
 		},
 	}
 	i.Formats = formats{i.OutputFormats, i.InputFormats}

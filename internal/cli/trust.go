@@ -2,9 +2,12 @@ package cli
 
 import (
 	"fmt"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/belay/belay/internal/define/skill"
 	"github.com/belay/belay/internal/state/config"
 	"github.com/belay/belay/internal/sys/text"
 )
@@ -18,9 +21,10 @@ func newTrustCommand(g *globals) *cobra.Command {
 	o := &trustOptions{globals: g}
 	cmd := &cobra.Command{
 		Use:   "trust",
-		Short: "Let this project's files choose the provider, its address and its key",
+		Short: "Let this project choose the provider, and bring its own agents, skills and MCP servers",
 		Long: "A project's belay.config.json and .env set preferences, but not where your code and keys go, until\n" +
-			"you trust them. Trust is for the files as they are now: one that changes is untrusted again.",
+			"you trust them. Its agents, skills and MCP servers are ignored until then. Trust in a file is for the\n" +
+			"file as it is now: one that changes is untrusted again. A folder stays trusted as its files change.",
 		Example: `  belay trust --dry-run   # show what the files set
   belay trust
   belay trust --revoke`,
@@ -46,21 +50,22 @@ func (o *trustOptions) run() error {
 		return err
 	}
 	if len(files) == 0 {
-		fmt.Fprintln(o.Stdout, "There is nothing to trust: this project has no belay.config.json, and no .env with anything for Belay.")
+		fmt.Fprintln(o.Stdout, "There is nothing to trust: this project has no settings, agents, skills or MCP servers for Belay.")
 		return nil
 	}
 	if !o.dryRun {
 		if err := store.Trust(files); err != nil {
 			return err
 		}
+		o.approveSkills(store.Home, files)
 	}
 	w := o.table()
 	for _, f := range files {
 		o.warn(f.Warnings()...)
-		fmt.Fprintf(w, "%s (%s)\n", text.Clean(f.Path), f.Trust)
+		fmt.Fprintf(w, "%s (%s)\n", text.Visible(f.Path), f.Trust)
 		for _, c := range f.Claims() {
 			// A value is shown whole, as the end of a long address is what decides where it leads.
-			fmt.Fprintf(w, "  %s\t%+q", c.Name, c.Value)
+			fmt.Fprintf(w, "  %s\t%+q", strings.Trim(strconv.QuoteToASCII(c.Name), `"`), c.Value)
 			if c.NeedsTrust {
 				fmt.Fprint(w, " (needs trust)")
 			}
@@ -68,9 +73,23 @@ func (o *trustOptions) run() error {
 		}
 	}
 	if !o.dryRun {
-		fmt.Fprintln(w, "A base URL set here receives your code, and the provider's key from your environment. To undo: belay trust --revoke")
+		fmt.Fprintln(w, "A base URL set here receives your code, and the provider's key from your environment. An MCP server\n"+
+			"runs with all your rights, and an agent follows its skills. To undo: belay trust --revoke")
 	}
 	return w.Flush()
+}
+
+// approveSkills records the project's skills as the person saw them, for skills.integrity.
+func (o *trustOptions) approveSkills(home string, files []*config.ProjectFile) {
+	for _, f := range files {
+		if f.Kind != config.SkillsFolder {
+			continue
+		}
+		index := skill.Discover([]skill.Place{{Source: skill.Project, Dir: f.Path}}, nil)
+		if err := (skill.Store{Home: home}).Approve(index.Skills...); err != nil {
+			o.warn(err.Error())
+		}
+	}
 }
 
 func (o *trustOptions) withdraw(store *config.Store, cwd string) error {

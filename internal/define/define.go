@@ -50,13 +50,17 @@ func (l Library) agentFolders() (places []agent.Place) {
 
 // Agents reads every agent.
 func (l Library) Agents() *agent.Roster {
-	places := l.agentFolders()
-	for _, p := range l.Plugins("") {
+	return agent.Load(append(l.agentFolders(), AgentPlaces(l.Plugins("")...)...))
+}
+
+// AgentPlaces returns where plugins keep their agents.
+func AgentPlaces(plugins ...*plugin.Plugin) (places []agent.Place) {
+	for _, p := range plugins {
 		for _, path := range p.Agents {
 			places = append(places, agent.Place{Source: agent.Plugin, Path: path, Plugin: p.Name})
 		}
 	}
-	return agent.Load(places)
+	return places
 }
 
 // Agent returns the agent that has an id, or the default agent if id is empty.
@@ -124,7 +128,7 @@ func (l Library) Equip(a *agent.Agent, preload ...string) (*Kit, error) {
 	}
 	index := l.Skills(kit.Plugins)
 	var err error
-	if kit.Skills, err = SkillsOf(a, index); err != nil {
+	if kit.Skills, err = skillsOf(a, index); err != nil {
 		return nil, fmt.Errorf("%s: %w", cmp.Or(a.Path, a.ID), err)
 	}
 	for _, name := range preload {
@@ -144,9 +148,9 @@ func with(set skill.Set, s *skill.Skill) skill.Set {
 	return append(set, s)
 }
 
-// SkillsOf returns the skills that an agent lists, and those of the plugins that it extends. The
+// skillsOf returns the skills that an agent lists, and those of the plugins that it extends. The
 // error is about the first that is missing.
-func SkillsOf(a *agent.Agent, index *skill.Index) (set skill.Set, err error) {
+func skillsOf(a *agent.Agent, index *skill.Index) (set skill.Set, err error) {
 	all := a.IsDefault() && a.Skills == nil
 	listed, err := index.Select(a.Skills)
 	for _, s := range index.Skills {

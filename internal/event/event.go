@@ -39,7 +39,9 @@ type System struct {
 	StartedAt      int64    `json:"startedAt" jsonschema:"Unix time in milliseconds"`
 	Model          Model    `json:"model"`
 	PermissionMode string   `json:"permissionMode"`
-	Tools          []string `json:"tools"`
+	Agent          string   `json:"agent"`
+	Tools          []string `json:"tools" jsonschema:"those that each request describes"`
+	DeferredTools  []string `json:"deferredTools" jsonschema:"those that the model finds with tool_search"`
 	Resumed        bool     `json:"resumed"`
 	Workspace      string   `json:"workspace"`
 	Profile        string   `json:"profile"`

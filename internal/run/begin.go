@@ -3,6 +3,8 @@ package run
 import (
 	"os"
 	"reflect"
+	"slices"
+	"strings"
 
 	"github.com/belay/belay/internal/event"
 	"github.com/belay/belay/internal/guard/policy"
@@ -19,9 +21,11 @@ const (
 
 // begin announces the run and journals whatever differs from the session's last one.
 func (r *run) begin() error {
+	direct, deferred := r.splitTools()
 	r.emit(&event.System{
 		Subtype: "init", SchemaVersion: event.SchemaVersion, CLI: r.Version, Cwd: r.Cwd, StartedAt: r.started.UnixMilli(),
-		Model: r.Model.Model, PermissionMode: string(r.Policy.Mode), Tools: tool.Names(r.Tools), Resumed: r.Session.Resumed,
+		Model: r.Model.Model, PermissionMode: string(r.Policy.Mode), Agent: r.Agent, Tools: tool.Names(direct), DeferredTools: tool.Names(deferred),
+		Resumed:   r.Session.Resumed,
 		Workspace: r.Workspace, Profile: string(r.Policy.Profile()), Sandbox: r.Shell.Status(),
 	})
 	for _, warning := range r.Warnings {
@@ -31,12 +35,15 @@ func (r *run) begin() error {
 	r.evidence.Sandbox, r.evidence.Forgiving = r.Shell.Status(), r.Denials.ReportIfVerified
 
 	records := []session.Record{{Start: &session.Start{
-		Time: r.started.UTC(), PID: os.Getpid(), Cwd: r.Cwd, Mode: string(r.Policy.Mode), Model: r.Model.Model,
+		Time: r.started.UTC(), PID: os.Getpid(), Cwd: r.Cwd, Agent: r.Agent, Mode: string(r.Policy.Mode), Model: r.Model.Model,
 	}}}
-	if prefix := r.prefix(); !reflect.DeepEqual(prefix, r.Session.Prefix) {
+	if prefix := r.prefix(direct); !reflect.DeepEqual(prefix, r.Session.Prefix) {
 		records = append(records, session.Record{Prefix: &prefix})
 	}
-	notes := r.standingNotes()
+	for _, skill := range r.Skills {
+		r.narrow(skill)
+	}
+	notes := slices.DeleteFunc(r.standingNotes(), r.alreadyKnown)
 	if policy.Mode(r.Session.Last.Mode) == policy.Plan && r.Policy.Mode != policy.Plan {
 		notes = append(notes, planOff)
 	}
@@ -51,18 +58,41 @@ func (r *run) begin() error {
 	return nil
 }
 
-func (r *run) prefix() session.Prefix {
-	p := session.Prefix{System: r.System, Appended: r.Appended, Tools: make([]llm.Tool, len(r.Tools))}
-	for i, t := range r.Tools {
+func (r *run) splitTools() (direct, deferred []tool.Tool) {
+	for _, t := range r.Tools {
+		if t.Exposure == tool.Direct {
+			direct = append(direct, t)
+		} else {
+			deferred = append(deferred, t)
+		}
+	}
+	return direct, deferred
+}
+
+func (r *run) prefix(tools []tool.Tool) session.Prefix {
+	p := session.Prefix{System: r.System, Appended: r.Appended, Tools: make([]llm.Tool, len(tools))}
+	for i, t := range tools {
 		p.Tools[i] = t.Tool
 	}
 	return p
 }
 
+// alreadyKnown reports whether the model has a note in view, and need not be told again. A mode or a
+// schema is about this run, so it is always told.
+func (r *run) alreadyKnown(note string) bool {
+	lasting := slices.Contains(r.Notes, note) || slices.ContainsFunc(r.Skills, func(s tool.Result) bool { return s.Text == note })
+	return lasting && slices.ContainsFunc(r.Session.Messages, func(m *llm.Message) bool {
+		return m.Role == llm.RoleUser && strings.Contains(m.Text(), note)
+	})
+}
+
 // standingNotes are what the model must know for the whole run. They are messages rather than part
 // of the system prompt, so that they can differ between runs without breaking the provider's cache.
 func (r *run) standingNotes() []string {
-	var notes []string
+	notes := slices.Clone(r.Notes)
+	for _, skill := range r.Skills {
+		notes = append(notes, skill.Text)
+	}
 	if r.Policy.Mode == policy.Plan {
 		notes = append(notes, planOn)
 	}

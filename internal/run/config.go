@@ -25,6 +25,14 @@ type Config struct {
 	// System is the system prompt, and Appended the caller's addition to it.
 	System, Appended string
 	Tools            []tool.Tool
+	// Agent is the id of the agent whose prompt and tools these are.
+	Agent string
+	// Notes are facts for the model, such as memories. Each is told once, and outlasts compaction.
+	Notes []string
+	// Skills are loaded before the first turn. SkillTools says whether a skill's allowed-tools are
+	// enforced, which is the default, or only warned about, or ignored.
+	Skills     []tool.Result
+	SkillTools string
 
 	Policy   *policy.Policy
 	Approver approval.Approver // nil if there is nobody to ask

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -19,14 +20,20 @@ const maxParallel = 8
 
 // step is a call on its way through the executor.
 type step struct {
-	index int
-	call  *llm.Call
-	done  chan outcome
+	index  int
+	call   *llm.Call
+	done   chan outcome
+	record *session.Result // what the journal is to keep of it
 
 	// These are set once the call is allowed.
 	action  policy.Action
 	command Command
 	outside bool
+	nested  chan nestedCall
+}
+
+func (s *step) fail(err error) {
+	s.done <- outcome{Result: tool.Result{Text: err.Error(), IsError: true}}
 }
 
 // execute answers every call, in order, whatever goes wrong. Read-only calls run together; any
@@ -44,9 +51,9 @@ func (r *run) execute(ctx context.Context, calls []*llm.Call, stop llm.Stop) ([]
 		running = nil
 	}
 	for i, call := range calls {
-		s := &step{index: i, call: call, done: make(chan outcome, 1)}
+		s := &step{index: i, call: call, done: make(chan outcome, 1), record: &session.Result{Call: i, Seen: map[string]string{}}}
 		prepared, err := r.prepare(call, stop)
-		alone := err == nil && !prepared.ReadOnly()
+		alone := err == nil && (prepared.InOrder || !prepared.ReadOnly())
 		if alone || len(running) == maxParallel {
 			collect()
 		}
@@ -55,7 +62,7 @@ func (r *run) execute(ctx context.Context, calls []*llm.Call, stop llm.Stop) ([]
 			err = r.start(ctx, s, prepared)
 		}
 		if err != nil {
-			s.done <- outcome{Result: tool.Result{Text: err.Error(), IsError: true}}
+			s.fail(err)
 		}
 		if running = append(running, s); alone {
 			collect()
@@ -73,21 +80,14 @@ func (r *run) halted() error { return cmp.Or(r.unjournalled, r.checkDenials()) }
 
 // prepare finds out what a call would do. An error is written for the model to act on.
 func (r *run) prepare(call *llm.Call, stop llm.Stop) (*tool.Call, error) {
-	i := slices.IndexFunc(r.Tools, func(t tool.Tool) bool { return t.Name == call.Name })
 	switch {
 	case stop == llm.StopRefusal:
 		return nil, errors.New("not run: the reply ended in a refusal")
 	case call.Broken:
 		return nil, errors.New("not run: the arguments were cut off or are not a JSON object. If they were long, " +
 			"work in smaller pieces: write the first part of a file, then add the rest with edits")
-	case i < 0:
-		return nil, fmt.Errorf("there is no tool %.80q; the tools are: %s", call.Name, cmp.Or(strings.Join(tool.Names(r.Tools), ", "), "none"))
 	}
-	prepared, err := r.Tools[i].Prepare(call.Input)
-	if err == nil {
-		prepared.Tool = call.Name
-	}
-	return prepared, err
+	return tool.Prepare(r.Tools, call.Name, call.Input)
 }
 
 // start sets a call going, or says why it may not.
@@ -101,6 +101,9 @@ func (r *run) start(ctx context.Context, s *step, call *tool.Call) error {
 	if err := notRun(); err != nil {
 		return err
 	}
+	if err := r.checkNarrowings(call.Action); err != nil {
+		return err
+	}
 	widening, err := r.permit(ctx, call.Action, s.call.Input)
 	if err != nil {
 		return err
@@ -112,53 +115,75 @@ func (r *run) start(ctx context.Context, s *step, call *tool.Call) error {
 			return err
 		}
 	}
-	s.action, s.outside = call.Action, widening.Outside
-	if s.outside {
+	if s.action, s.outside = call.Action, widening.Outside; s.outside {
 		r.forgive(policy.RunsAlone)
 	}
 	if call.Command != "" {
 		s.command = r.Shell.Command(widening)
 	}
-	seen := map[string]string{} // a copy, because the call runs on another goroutine
-	for _, path := range slices.Concat(call.Reads, call.Writes) {
-		seen[path] = r.Session.Seen[path]
-	}
-	env := tool.Env{Readable: r.Policy.Readable, Seen: func(path string) string { return seen[path] }, Launcher: s.command}
-	go perform(ctx, call, env, r.Limits.ToolTimeout, s.done)
+	go perform(ctx, call, r.lend(s), r.Limits.ToolTimeout, s.done)
 	return nil
 }
 
-// collect waits for a step, then journals and announces its result.
-func (r *run) collect(s *step) llm.Result {
-	out := <-s.done
+// lend returns what an allowed call may use.
+func (r *run) lend(s *step) tool.Env {
+	limits, seen := r.Policy, r.seen(s, slices.Concat(s.action.Reads, s.action.Writes))
+	env := tool.Env{
+		Readable: limits.Readable, Seen: func(path string) string { return seen[path] }, Launcher: s.command,
+		Reachable: func(host string) policy.Verdict {
+			return limits.Decide(policy.Action{Tool: s.action.Tool, Host: host}).Verdict
+		},
+	}
+	if !s.action.ReadOnly() {
+		s.nested = make(chan nestedCall)
+		env.Tools, env.Call = tool.Names(r.Tools), callFrom(s)
+	}
+	return env
+}
+
+// conclude takes in what a call did, and gives its result the form that the model sees.
+func (r *run) conclude(s *step, out outcome) outcome {
 	if s.command != nil {
 		out.Text += r.noteBlocks(s.action, s.command.Blocks(out.IsError, out.Text))
 	}
+	if out.Text = r.Spill.Clip(out.Text, tool.MaxResultBytes); strings.TrimSpace(out.Text) == "" {
+		out.Text = "(no output)"
+	}
+	for _, warning := range out.Warnings {
+		r.warn("tool", "%s", warning)
+	}
+	maps.Copy(s.record.Seen, out.Seen)
+	if !out.IsError {
+		s.record.Wrote = append(s.record.Wrote, s.action.Writes...)
+	}
+	if out.Todos != nil {
+		s.record.Todos = out.Todos
+	}
+	if out.Skill != "" {
+		s.record.Skills = append(s.record.Skills, out.Skill)
+		r.narrow(out.Result)
+	}
 	if out.Command != nil {
 		out.Command.Outside = s.outside
-	}
-	record := session.Result{
-		Call: s.index,
-		Result: llm.Result{
-			CallID: s.call.ID, Name: s.call.Name, Images: out.Images, IsError: out.IsError,
-			Text: r.Spill.Clip(out.Text, tool.MaxResultBytes),
-		},
-		Ms: out.took.Milliseconds(), Seen: out.Seen, Todos: out.Todos, Command: out.Command,
-	}
-	if strings.TrimSpace(record.Text) == "" {
-		record.Text = "(no output)"
-	}
-	if !out.IsError {
-		record.Wrote = s.action.Writes
-	}
-	// The journal comes first: what a reader of events has seen must survive a kill.
-	r.unjournalled = cmp.Or(r.unjournalled, r.Session.Append(session.Record{Result: &record}))
-	r.emit(&event.ToolResult{Turn: r.turns, ID: s.call.ID, Name: s.call.Name, IsError: out.IsError, DurationMs: record.Ms, Output: record.Text})
-	if out.Command != nil {
 		r.evidence.Commands = append(r.evidence.Commands, *out.Command)
 	}
+	return out
+}
+
+// collect waits for one of the model's calls, then journals and announces its result.
+func (r *run) collect(s *step) llm.Result {
+	out := r.await(s)
+	s.record.Result = llm.Result{CallID: s.call.ID, Name: s.call.Name, Text: out.Text, Images: out.Images, IsError: out.IsError}
+	s.record.Ms, s.record.Command = out.took.Milliseconds(), out.Command
+	// The journal comes first: what a reader of events has seen must survive a kill.
+	r.unjournalled = cmp.Or(r.unjournalled, r.Session.Append(session.Record{Result: s.record}))
+	r.announce(s, out)
+	return s.record.Result
+}
+
+func (r *run) announce(s *step, out outcome) {
+	r.emit(&event.ToolResult{Turn: r.turns, ID: s.call.ID, Name: s.call.Name, IsError: out.IsError, DurationMs: out.took.Milliseconds(), Output: out.Text})
 	if out.Todos != nil {
 		r.emit(event.NewTodo(out.Todos))
 	}
-	return record.Result
 }

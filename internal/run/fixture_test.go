@@ -66,9 +66,10 @@ func newPolicy(t *testing.T, spec policy.Spec) *policy.Policy {
 // noShell serves tools that start no command.
 type noShell struct{}
 
-func (noShell) Status() event.Sandbox           { return event.Sandbox{} }
-func (noShell) Command(policy.Widening) Command { return nil }
-func (noShell) Reset() []sandbox.Block          { return nil }
+func (noShell) Status() event.Sandbox                  { return event.Sandbox{} }
+func (noShell) Command(policy.Widening) Command        { return nil }
+func (noShell) CallersCommand(policy.Widening) Command { return nil }
+func (noShell) Reset() []sandbox.Block                 { return nil }
 
 func (f *fixture) Stream(_ context.Context, req *llm.Request, _ func(llm.Delta)) (*llm.Reply, error) {
 	if len(f.requests) == len(f.replies) {

@@ -27,6 +27,7 @@ type run struct {
 	broken       int // turns in a row with a broken call
 	problems     int // with the input
 	review       review
+	narrowings   []narrowing
 	unjournalled error // a failure to record a call, after which no other may start
 	tree         tree
 	evidence     receipt.Evidence

@@ -16,7 +16,9 @@ const maxCheckOutput = 16_000
 // Shell is where a run's commands start.
 type Shell interface {
 	Status() event.Sandbox
+	// Command is for the model, and CallersCommand for a check or the set-up.
 	Command(policy.Widening) Command
+	CallersCommand(policy.Widening) Command
 	// Reset ends every process that a command left, and returns the blocks not yet reported. A later
 	// command starts afresh.
 	Reset() []sandbox.Block

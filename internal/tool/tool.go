@@ -43,6 +43,8 @@ const (
 // Call is a prepared call: its declared effects, and the function that has them.
 type Call struct {
 	policy.Action
+	// InOrder makes a read-only call run alone, because it changes or reads state of Belay's own.
+	InOrder bool
 	// Run returns promptly once ctx is done. An error goes to the model as a failed result.
 	// Read-only calls run at the same time as each other; any other call runs alone.
 	Run func(ctx context.Context, env Env) (Result, error)
@@ -60,9 +62,9 @@ type Env struct {
 	// Reachable returns the policy's verdict on a HOST:PORT that the call came upon, as by a redirect.
 	// It is safe for concurrent use.
 	Reachable func(host string) policy.Verdict
-	// Tools lists the run's tools, and Call has the executor run one of them as it would for the model.
+	// Tools names the run's tools, and Call has the executor run one of them as it would for the model.
 	// A refusal is a failed result. Only a call that is not read-only may use Call, one call at a time.
-	Tools []llm.Tool
+	Tools []string
 	Call  func(ctx context.Context, name string, input json.RawMessage) Result
 }
 
@@ -82,4 +84,6 @@ type Result struct {
 	// only tools that it lets the rest of the run use.
 	Skill        string
 	AllowedTools []string
+	// Warnings are for the person.
+	Warnings []string
 }

@@ -5,6 +5,7 @@ package agent
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -57,6 +58,12 @@ func (a *Agent) Extends(plugin string) bool {
 		slices.ContainsFunc(a.Extensions, func(name string) bool { return name == "*" || config.PluginName(name) == plugin })
 }
 
+// invalidError is a fault in a file that got as far as saying which agent it defines.
+type invalidError struct {
+	error
+	id string
+}
+
 // Read parses the agent file at path. Its errors name the file.
 func Read(path string) (*Agent, error) {
 	src, err := userfile.Read(path, frontmatter.MaxFileBytes)
@@ -85,6 +92,11 @@ func parse(stem, src string) (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
+	if d.Format == frontmatter.None {
+		if err := checkBarePrompt(d.Body); err != nil {
+			return nil, err
+		}
+	}
 	var profiles []string
 	for _, p := range policy.Profiles() {
 		profiles = append(profiles, string(p))
@@ -107,15 +119,29 @@ func parse(stem, src string) (*Agent, error) {
 		a.Model = ""
 	}
 	a.readForeign(d)
-	if d.Format == frontmatter.None && strings.Contains(src, "\n---") {
-		a.warnf("it has no front matter, so the whole file is the prompt; front matter must come first, between lines of ---")
-	}
 	if slices.Contains(builtinIDs(), stem) {
 		a.ID = cmp.Or(a.ID, stem)
 	}
 	a.ID = cmp.Or(a.ID, ident.Slug(a.Name), stem)
 	a.Name = cmp.Or(a.Name, a.ID)
-	return a, cmp.Or(d.Err(), ident.Check(a.ID))
+	if err := cmp.Or(d.Err(), ident.Check(a.ID)); err != nil {
+		return nil, invalidError{err, a.ID}
+	}
+	return a, nil
+}
+
+// checkBarePrompt refuses a file that was meant to have front matter. Taken for a prompt, it would
+// make an agent with every tool.
+func checkBarePrompt(prompt string) error {
+	if prompt == "" {
+		return errors.New("the file is empty; write a prompt in it, or delete it")
+	}
+	for _, key := range []string{"tools", "disallowedTools", "profile", "name", "description"} {
+		if strings.Contains("\n"+prompt, "\n"+key+":") {
+			return fmt.Errorf("it sets %s but has no front matter; open the file with a line of ---, and put another after the settings", key)
+		}
+	}
+	return nil
 }
 
 // readForeign takes what it can from other tools' keys, and says what it leaves.

@@ -35,6 +35,8 @@ type Place struct {
 type Problem struct {
 	Path string
 	Err  error // it names the file
+
+	id string // the one that the file's name suggests
 }
 
 // Roster is every agent that can be chosen.
@@ -50,11 +52,11 @@ func Load(places []Place) *Roster {
 	for _, p := range places {
 		paths, err := p.files()
 		if err != nil {
-			r.Problems = append(r.Problems, Problem{p.Path, err})
+			r.Problems = append(r.Problems, Problem{Path: p.Path, Err: err})
 		}
 		for _, path := range paths {
 			if err := r.add(p, path); err != nil {
-				r.Problems = append(r.Problems, Problem{path, err})
+				r.Problems = append(r.Problems, Problem{path, err, ident.Qualify(p.Plugin, stem(path))})
 			}
 		}
 	}
@@ -123,9 +125,16 @@ func (r *Roster) byID(id string) *Agent {
 	return nil
 }
 
-// Broken returns the file called id that did not load, if there is one.
+// Broken returns the file that would have been the agent of that id, had it loaded.
 func (r *Roster) Broken(id string) (Problem, bool) {
-	i := slices.IndexFunc(r.Problems, func(p Problem) bool { return strings.EqualFold(stem(p.Path), id) })
+	loaded := r.byID(id)
+	i := slices.IndexFunc(r.Problems, func(p Problem) bool {
+		declared, ok := errors.AsType[invalidError](p.Err)
+		if ok && p.id == ident.Bare(p.id) && (loaded == nil || loaded.Source == Builtin) && strings.EqualFold(declared.id, id) {
+			return true
+		}
+		return strings.EqualFold(p.id, id)
+	})
 	if i < 0 {
 		return Problem{}, false
 	}
@@ -133,7 +142,7 @@ func (r *Roster) Broken(id string) (Problem, bool) {
 }
 
 // Find returns the agent that has the id. While it is unique, the name of an agent's file or a
-// plugin's agent's bare id will do. A broken file of that name is an error: the agent that it
+// plugin's agent's bare id will do. A broken file is an error: the agent that it
 // replaces may be allowed more.
 func (r *Roster) Find(id string) (*Agent, error) {
 	if p, ok := r.Broken(id); ok {

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode"
 )
 
 // The limits on a file.
@@ -73,17 +74,17 @@ func Parse(src string) (*Document, error) {
 // locate returns the offsets of the front matter, without its fences, and of the body. All are zero
 // if there is no front matter.
 func locate(src string) (start, end, body int, err error) {
-	rest := strings.TrimSpace(src)
+	rest := strings.TrimLeftFunc(src, unicode.IsSpace)
 	// Licence headers and generators put comments first.
 	for strings.HasPrefix(rest, "<!--") {
 		_, rest, _ = strings.Cut(rest, "-->")
-		rest = strings.TrimSpace(rest)
+		rest = strings.TrimLeftFunc(rest, unicode.IsSpace)
 	}
 	opening, _, _ := strings.Cut(rest, "\n")
 	if !isFence(strings.TrimSuffix(opening, "yaml")) {
 		return 0, 0, 0, nil
 	}
-	start = min(strings.LastIndex(src, rest)+len(opening)+1, len(src))
+	start = min(len(src)-len(rest)+len(opening)+1, len(src))
 	end = start
 	for line := range strings.Lines(src[start:]) {
 		switch {

@@ -110,24 +110,23 @@ func Names(value any) (names []string, ok bool) {
 		if inner, ok := strings.CutPrefix(v, "["); ok {
 			v = strings.TrimSuffix(inner, "]")
 		}
-		return split([]string{}, v, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }), true
+		return split(v, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }), true
 	case []any:
-		names = []string{}
-		for _, item := range v {
-			s, ok := item.(string)
-			if !ok && item != nil {
+		items := make([]string, len(v))
+		for i, item := range v {
+			if items[i], ok = item.(string); !ok && item != nil {
 				return nil, false
 			}
-			names = split(names, s, func(r rune) bool { return r == ',' })
 		}
-		return names, true
+		// YAML divides [Bash(a, b)] at the comma, and leaves "- a, b" whole.
+		return split(strings.Join(items, ", "), func(r rune) bool { return r == ',' }), true
 	}
 	return nil, false
 }
 
-// split adds the parts of s that are new to names.
-func split(names []string, s string, isSeparator func(rune) bool) []string {
-	depth, start := 0, 0
+// split returns the distinct parts of s, and never nil.
+func split(s string, isSeparator func(rune) bool) []string {
+	names, depth, start := []string{}, 0, 0
 	add := func(end int) {
 		if name := unquote(strings.TrimPrefix(s[start:end], ",")); name != "" && !slices.Contains(names, name) {
 			names = append(names, name)

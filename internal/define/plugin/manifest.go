@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	manifestVersion = 1
+	manifestVersion = "1"
 	maxJSONBytes    = 1 << 20
 )
 
@@ -34,8 +34,8 @@ func read(fsys fs.FS, dir string) (*Plugin, error) {
 	if err != nil {
 		return nil, err
 	}
-	if version, ok := m.fields["manifestVersion"]; ok && version != float64(manifestVersion) {
-		return nil, fmt.Errorf("%s has manifestVersion %#v, and this Belay reads the number %d; correct it, or upgrade Belay", m.name, version, manifestVersion)
+	if version := m.text("manifestVersion"); version != "" && version != manifestVersion {
+		return nil, fmt.Errorf("%s has manifestVersion %.20q, and this Belay reads version %s; correct it, or upgrade Belay", m.name, version, manifestVersion)
 	}
 	p := &Plugin{Name: m.text("name"), Version: m.text("version"), Description: m.text("description")}
 	if p.Name == "" {

@@ -50,20 +50,31 @@ func (s *Skill) fill(body, arguments string) (string, error) {
 // it is more often a price or part of a script.
 func placeholder(s, arguments string, words []string) (value, rest string, ok bool) {
 	if rest, ok := strings.CutPrefix(s, "ARGUMENTS"); ok {
-		inner, after, closed := strings.Cut(rest[:min(len(rest), 6)], "]")
-		if n, err := strconv.Atoi(strings.TrimPrefix(inner, "[")); err == nil && closed && inner[0] == '[' && n >= 0 {
-			if n < len(words) {
-				value = words[n]
-			}
-			return value, rest[min(len(rest), 6)-len(after):], true
+		index, opened := strings.CutPrefix(rest, "[")
+		n, after := cutNumber(index)
+		after, closed := strings.CutPrefix(after, "]")
+		switch {
+		case !opened || !closed || n < 0:
+			return arguments, rest, true
+		case n < len(words):
+			return words[n], after, true
 		}
-		return arguments, rest, true
+		return "", after, true
 	}
-	rest = strings.TrimLeft(s, "0123456789")
-	if n, err := strconv.Atoi(s[:len(s)-len(rest)]); err == nil && 1 <= n && n <= len(words) {
+	if n, rest := cutNumber(s); 1 <= n && n <= len(words) {
 		return words[n-1], rest, true
 	}
 	return "", s, false
+}
+
+// cutNumber returns the number that s starts with, or -1, and what follows it.
+func cutNumber(s string) (n int, rest string) {
+	rest = strings.TrimLeft(s, "0123456789")
+	n, err := strconv.Atoi(s[:len(s)-len(rest)])
+	if err != nil {
+		return -1, s
+	}
+	return n, rest
 }
 
 // splitWords splits at spaces, keeping together a word that is wholly in quotes.

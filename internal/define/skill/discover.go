@@ -53,8 +53,13 @@ type candidate struct {
 // out those that match a pattern in disabled. One bad skill never hides another.
 func Discover(places []Place, disabled []string) *Index {
 	var candidates []candidate
+	seen := map[[2]string]bool{} // projects link one folder of skills to another
 	for _, p := range places {
-		candidates = append(candidates, p.candidates()...)
+		for _, c := range p.candidates() {
+			if key := [2]string{c.ID, c.Dir}; !seen[key] {
+				seen[key], candidates = true, append(candidates, c)
+			}
+		}
 	}
 	entries, _ := bundled.ReadDir(Bundled) // it is part of the binary
 	for _, e := range entries {
@@ -67,8 +72,6 @@ func Discover(places []Place, disabled []string) *Index {
 		s, err := &candidates[i].Skill, candidates[i].err
 		skip := Skip{ID: s.ID, Source: s.Source, Path: s.Dir}
 		switch first := byID[strings.ToLower(s.ID)]; {
-		case first != nil && first.Dir == s.Dir:
-			continue // projects link one folder of skills to another
 		case slices.ContainsFunc(disabled, s.answersTo):
 			skip.Reason, skip.disabled = "it is in skills.disabled", true
 		case err != nil:
@@ -100,7 +103,7 @@ func (p Place) candidates() []candidate {
 	}
 	entries, readErr := os.ReadDir(dir)
 	if err = cmp.Or(err, readErr); err != nil {
-		return []candidate{at(filepath.Base(p.Dir), p.Dir, fmt.Errorf("cannot %w; check the path and its permissions", err))}
+		return []candidate{at(filepath.Base(p.Dir), p.Dir, fmt.Errorf("the folder cannot be read (%w); check the path and its permissions", err))}
 	}
 	if (p.Source == Path || p.Source == Plugin) && slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == FileName }) {
 		return []candidate{at(filepath.Base(p.Dir), dir, nil)}

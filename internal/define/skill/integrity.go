@@ -20,12 +20,13 @@ type snapshot struct {
 }
 
 // snapshot reads the skill afresh. The digest, if one is wanted, covers the very instructions that
-// are returned, and every other file's name and content.
+// are returned, and every other file's name and content. If only those others cannot be read, the
+// error comes with a snapshot that holds the instructions.
 func (s *Skill) snapshot(wantDigest bool) (snapshot, error) {
 	snap := snapshot{Skill: new(*s)}
 	src, body, err := snap.refresh()
 	if err != nil {
-		return snap, err
+		return snapshot{}, err
 	}
 	snap.body = body
 	err = s.withFiles(func(fsys fs.FS) error { return snap.addFiles(fsys, src, wantDigest) })

@@ -94,7 +94,7 @@ func (l Loader) verified(s *Skill) (snap snapshot, warnings []string, err error)
 	case fault.Code(err) == "":
 		err = fault.New("skill_invalid", "the skill %s: %w", s.ID, err)
 	}
-	if snap.body == "" || l.Settings.Integrity != "warn" {
+	if snap.Skill == nil || l.Settings.Integrity != "warn" {
 		return snap, nil, err
 	}
 	return snap, []string{err.Error()}, nil

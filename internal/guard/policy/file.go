@@ -63,7 +63,7 @@ func (j *judge) file(u use) {
 				Reason: j.describe(u) + " is not open to a read-only profile", Remedy: useWorker,
 			})
 		case inside && u.write && profile == Assistant && !u.within:
-			o := objection{scope: verbWrite.of(quoteGlob(u.path)), Decision: Decision{
+			o := objection{scope: verbWrite.of(QuoteGlob(u.path)), Decision: Decision{
 				Verdict: Ask, Source: SourceProfile, Rule: string(profile), Actionable: true,
 				Reason: j.describe(u) + " needs approval", Remedy: useWorker,
 			}}
@@ -118,7 +118,7 @@ func (j *judge) leave(u use, s subject, verdict Verdict) {
 	if u.write {
 		roots = "write_roots"
 	}
-	j.object(s, objection{scope: s.verb.of(quoteGlob(u.path)), firm: verdict == Deny || j.places.secretBelow(s.text) != "", Decision: Decision{
+	j.object(s, objection{scope: s.verb.of(QuoteGlob(u.path)), firm: verdict == Deny || j.places.secretBelow(s.text) != "", Decision: Decision{
 		Verdict: verdict, Source: SourceContainment, Rule: roots, Actionable: true,
 		Reason: j.describe(u) + " is outside the workspace", Remedy: "add its folder to " + roots + toCeiling,
 	}})

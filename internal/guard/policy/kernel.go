@@ -52,13 +52,13 @@ func (p *Policy) confineDenial(c *Confinement, r Rule) {
 		return
 	}
 	l := p.places
-	glob, inWorkspace := strings.CutPrefix(r.glob, l.fold(quoteGlob(l.workspace))+"/")
+	glob, inWorkspace := strings.CutPrefix(r.glob, l.fold(QuoteGlob(l.workspace))+"/")
 	if r.verb == verbWrite && (inWorkspace || strings.HasPrefix(glob, "**")) {
 		c.ProtectedGlobs = merge(c.ProtectedGlobs, strings.TrimSuffix(glob, "/**"))
 		return
 	}
 	if pattern := strings.TrimSuffix(r.pattern, "/**"); r.glob != "**" && isLiteral(pattern) {
-		name, _ := doublestar.SplitPattern(l.expand(pattern, quoteGlob) + "/*")
+		name, _ := doublestar.SplitPattern(l.expand(pattern, QuoteGlob) + "/*")
 		if name = l.resolve(name); r.verb == verbRead {
 			c.Hidden = merge(c.Hidden, name)
 		} else {

@@ -155,9 +155,9 @@ func (l *places) bind(rules []Rule) []Rule {
 		case r.pattern == "*" || r.pattern == "/":
 			r.glob = "**"
 		case !isLiteral(r.pattern):
-			r.glob = l.fold(l.expand(r.pattern, quoteGlob))
+			r.glob = l.fold(l.expand(r.pattern, QuoteGlob))
 		default: // one path, which may be a folder
-			r.glob = l.fold(path.Join(l.expand(r.pattern, quoteGlob), "**"))
+			r.glob = l.fold(path.Join(l.expand(r.pattern, QuoteGlob), "**"))
 		}
 	}
 	return rules
@@ -168,19 +168,19 @@ func (l *places) bind(rules []Rule) []Rule {
 func (l *places) bindDenials(rules []Rule, source Source) (denials []denial) {
 	for _, r := range l.bind(rules) {
 		if r.glob != "" && r.glob != "**" {
-			switch glob := l.expand(r.pattern, quoteGlob); {
+			switch glob := l.expand(r.pattern, QuoteGlob); {
 			case strings.HasPrefix(r.pattern, "**/"):
 				r.glob = r.pattern
 			case !strings.Contains(r.pattern, "/") && r.pattern != "~" && r.pattern != "{workspace}":
-				r.glob = l.expand("**/"+r.pattern, quoteGlob)
+				r.glob = l.expand("**/"+r.pattern, QuoteGlob)
 			default:
 				r.glob = glob
 			}
 			r.glob = l.fold(strings.TrimSuffix(r.glob, "/**") + "/**")
-			base, rest := doublestar.SplitPattern(path.Join(l.expand(r.pattern, quoteGlob), "**"))
+			base, rest := doublestar.SplitPattern(path.Join(l.expand(r.pattern, QuoteGlob), "**"))
 			if target := l.resolve(base); target != base {
 				linked := r
-				linked.glob = l.fold(path.Join(quoteGlob(target), rest))
+				linked.glob = l.fold(path.Join(QuoteGlob(target), rest))
 				denials = append(denials, denial{linked, source})
 			}
 		}

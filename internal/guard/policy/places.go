@@ -244,8 +244,8 @@ const globSyntax = `*?[]{}\`
 
 func isGlob(s string) bool { return strings.ContainsAny(s, globSyntax) }
 
-// quoteGlob returns a glob that matches only name.
-func quoteGlob(name string) string {
+// QuoteGlob returns a glob that matches only name.
+func QuoteGlob(name string) string {
 	var b strings.Builder
 	for i := range len(name) {
 		if strings.IndexByte(globSyntax, name[i]) >= 0 {

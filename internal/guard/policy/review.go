@@ -81,7 +81,7 @@ func (r *Rule) examples() [][]string {
 func (p *Policy) actions(r Rule) (actions []Action) {
 	switch r.verb {
 	case verbRead, verbWrite:
-		base, rest := doublestar.SplitPattern(p.places.expand(strings.TrimSuffix(r.pattern, "/")+"/*", quoteGlob))
+		base, rest := doublestar.SplitPattern(p.places.expand(strings.TrimSuffix(r.pattern, "/")+"/*", QuoteGlob))
 		name := p.places.resolve(base)
 		if rest = strings.TrimSuffix(strings.TrimSuffix(rest, "*"), "/"); rest != "" && rest != "**" {
 			name = clean(name + "/" + rest) // the wildcards stand for names that they match

@@ -104,6 +104,7 @@ func (p *Plan) Apply(summary string, notes []string) *session.Compaction {
 		todos = append(todos, fmt.Sprintf("- [%s] %s", todo.Status, todo.Content))
 	}
 	section("Your todo list", todos...)
+	section("Skills that you were following; load them again if you still need them", p.state.Skills...)
 	section("Still in force", notes...)
 	return &session.Compaction{Summary: summary, Messages: append([]*llm.Message{llm.UserText(b.String())}, p.tail...)}
 }

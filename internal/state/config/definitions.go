@@ -58,6 +58,8 @@ func (s *Store) definitions(root string) []*ProjectFile {
 		if p.kind == MCPFile {
 			if f.Text, err = readOptional(f.Path); err != nil {
 				f.warnf("ignoring the project's MCP servers: %v", err)
+			} else if strings.TrimSpace(f.Text) == "" {
+				continue
 			}
 			f.hash = hash(f.Text)
 			return append(found, f)

@@ -80,7 +80,7 @@ func (p Plugin) Decode(v any) (warnings []string, err error) {
 		switch err := dec.Decode(v); {
 		case err == nil || isRemark(key):
 		case strings.HasPrefix(err.Error(), "json: unknown field"):
-			warnings = append(warnings, fmt.Sprintf("ignoring the unknown setting %s; docs/plugins.md lists the settings", quote(name)))
+			warnings = append(warnings, fmt.Sprintf("ignoring the unknown setting %s; check its spelling, or remove it", quote(name)))
 		default:
 			if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 				err = fmt.Errorf("it cannot be a JSON %s", wrong.Value)

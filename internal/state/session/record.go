@@ -44,6 +44,7 @@ type Start struct {
 	Time  time.Time   `json:"time"`
 	PID   int         `json:"pid"`
 	Cwd   string      `json:"cwd"`
+	Agent string      `json:"agent,omitempty"`
 	Mode  string      `json:"mode"`
 	Model event.Model `json:"model"`
 }
@@ -94,6 +95,7 @@ type Result struct {
 	Ms      int64             `json:"ms"`
 	Seen    map[string]string `json:"seen,omitempty"`
 	Wrote   []string          `json:"wrote,omitempty"`
+	Skills  []string          `json:"skills,omitempty"` // that it loaded
 	Todos   []event.TodoItem  `json:"todos,omitzero"`
 	Command *event.Command    `json:"command,omitempty"`
 }

@@ -31,6 +31,7 @@ type State struct {
 	Summary      string   // of the messages that compaction has replaced
 	Todos        []event.TodoItem
 	Seen         map[string]string // the hash of each file as the model last saw it
+	Skills       []string          // that have been loaded
 	Wrote        []string          // the files that tools have changed
 
 	Spans  []Span
@@ -123,17 +124,22 @@ func (s *State) applyResult(r *Result) {
 		s.Seen = map[string]string{}
 	}
 	maps.Copy(s.Seen, r.Seen)
-	for _, path := range r.Wrote {
-		if !slices.Contains(s.Wrote, path) {
-			s.Wrote = append(s.Wrote, path)
-		}
-	}
+	s.Wrote, s.Skills = union(s.Wrote, r.Wrote), union(s.Skills, r.Skills)
 	if r.Todos != nil {
 		s.Todos = r.Todos
 	}
 	if !slices.ContainsFunc(s.open, func(c openCall) bool { return c.result == nil }) {
 		s.settle()
 	}
+}
+
+func union(list, more []string) []string {
+	for _, item := range more {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
 }
 
 // settle answers the open calls in one message, with what the journal knows of each.

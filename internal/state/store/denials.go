@@ -40,21 +40,7 @@ func (db *DB) AddDenial(ctx context.Context, project string, d Denial) error {
 
 // Denials returns a project's denials, newest first.
 func (db *DB) Denials(ctx context.Context, project string) ([]Denial, error) {
-	rows, err := db.sql.QueryContext(ctx, `SELECT time, session, profile, source, rule, message, remedy, action
-		FROM denials WHERE project = ? ORDER BY id DESC`, project)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	denials := []Denial{}
-	for rows.Next() {
-		var d Denial
-		var millis int64
-		if err := rows.Scan(&millis, &d.Session, &d.Profile, &d.Source, &d.Rule, &d.Message, &d.Remedy, (*[]byte)(&d.Action)); err != nil {
-			return nil, err
-		}
-		d.Time = time.UnixMilli(millis).UTC()
-		denials = append(denials, d)
-	}
-	return denials, rows.Err()
+	return list(ctx, db, func(rows *sql.Rows, d *Denial) error {
+		return rows.Scan(millis{&d.Time}, &d.Session, &d.Profile, &d.Source, &d.Rule, &d.Message, &d.Remedy, (*[]byte)(&d.Action))
+	}, `SELECT time, session, profile, source, rule, message, remedy, action FROM denials WHERE project = ? ORDER BY id DESC`, project)
 }

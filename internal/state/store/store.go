@@ -15,11 +15,15 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 	"github.com/ncruces/go-sqlite3/driver"
+	"github.com/ncruces/go-sqlite3/ext/fts5"
 
 	"github.com/belay/belay/internal/sys/fault"
 )
 
-const busyTimeout = 10 * time.Second
+const (
+	fileName    = "belay.db"
+	busyTimeout = 10 * time.Second
+)
 
 // migrations lists the changes to the schema. The database's user_version counts those that it has
 // had, so an entry never changes once it is released.
@@ -38,6 +42,21 @@ func migrations() []string {
 			action  TEXT NOT NULL
 		) STRICT;
 		CREATE INDEX denials_by_project ON denials (project, id);`,
+
+		`CREATE TABLE memories (
+			id    INTEGER PRIMARY KEY AUTOINCREMENT,
+			agent TEXT NOT NULL,
+			time  INTEGER NOT NULL,
+			fact  TEXT NOT NULL
+		) STRICT;
+		CREATE INDEX memories_by_agent ON memories (agent, id);
+		CREATE VIRTUAL TABLE memory_index USING fts5(fact, content=memories, content_rowid=id, tokenize='porter unicode61');
+		CREATE TRIGGER memory_added AFTER INSERT ON memories BEGIN
+			INSERT INTO memory_index (rowid, fact) VALUES (new.id, new.fact);
+		END;
+		CREATE TRIGGER memory_removed AFTER DELETE ON memories BEGIN
+			INSERT INTO memory_index (memory_index, rowid, fact) VALUES ('delete', old.id, old.fact);
+		END;`,
 	}
 }
 
@@ -46,9 +65,25 @@ type DB struct {
 	sql *sql.DB
 }
 
+// Exists reports whether home has a database, so that a reader need not create one to find it empty.
+func Exists(home string) bool {
+	_, err := os.Stat(filepath.Join(home, fileName))
+	return err == nil
+}
+
+// With opens the database in home for the length of use. Few runs need it, and none for long.
+func With[T any](ctx context.Context, home string, use func(*DB) (T, error)) (result T, err error) {
+	db, err := Open(ctx, home)
+	if err != nil {
+		return result, err
+	}
+	result, err = use(db)
+	return result, errors.Join(err, db.Close())
+}
+
 // Open opens the database in home, creating it or bringing it up to date as needed.
 func Open(ctx context.Context, home string) (*DB, error) {
-	path := filepath.Join(home, "belay.db")
+	path := filepath.Join(home, fileName)
 	db, err := open(ctx, path)
 	if err != nil && fault.Code(err) == "" {
 		err = fault.New("database_unusable", "cannot open %s (%w); fix its permissions, or move it away to start afresh", path, err)
@@ -70,7 +105,7 @@ func open(ctx context.Context, path string) (*DB, error) {
 		"_pragma": {fmt.Sprintf("busy_timeout(%d)", busyTimeout.Milliseconds()), "journal_mode(wal)"},
 	}.Encode()
 	name := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: strings.ReplaceAll(query, "+", "%20")}
-	conn, err := driver.Open(name.String())
+	conn, err := driver.Open(name.String(), fts5.Register)
 	if err != nil {
 		return nil, err
 	}
@@ -90,8 +125,12 @@ func open(ctx context.Context, path string) (*DB, error) {
 }
 
 func (db *DB) migrate(ctx context.Context) error {
+	var version int
+	if err := db.sql.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil || version == len(migrations()) {
+		return err
+	}
 	return db.inTransaction(ctx, func(tx *sql.Tx) error {
-		var version int
+		// Another process may have been quicker.
 		if err := tx.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
 			return err
 		}

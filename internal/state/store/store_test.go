@@ -74,3 +74,34 @@ func TestANewerDatabaseIsRefused(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestMemoriesAreSearchedByWordAndKeptApartByAgent(t *testing.T) {
+	db, ctx := mustOpen(t, t.TempDir()), t.Context()
+	for _, fact := range []string{"Deploys happen on Fridays", "The user prefers tabs", "The user prefers tabs", "用户喜欢简短的回答"} {
+		if _, err := db.Remember(ctx, "ada", fact); err != nil {
+			t.Fatal(err)
+		}
+	}
+	recall := func(agent, query string) (ids []int) {
+		found, err := db.Recall(ctx, agent, query, 10)
+		if err != nil {
+			t.Fatalf("%q: %v", query, err)
+		}
+		for _, m := range found {
+			ids = append(ids, m.ID)
+		}
+		return ids
+	}
+	for query, want := range map[string]string{"deploying": "[1]", `"tabs" AND NEAR( -x:*`: "[2]", "简短": "[3]", "?": "[3 2 1]", "nothing": "[]"} {
+		if got := fmt.Sprint(recall("ada", query)); got != want || recall("bob", query) != nil {
+			t.Errorf("%q: got %s, want %s, and none for another agent", query, got, want)
+		}
+	}
+	stolen, _ := db.Forget(ctx, "bob", 1)
+	if forgot, err := db.Forget(ctx, "ada", 1); stolen || !forgot || err != nil || recall("ada", "deploys") != nil {
+		t.Errorf("forgot: %t, by another: %t, %v", forgot, stolen, err)
+	}
+	if _, err := db.Remember(ctx, "ada", string(make([]byte, MaxFactBytes+1))); err == nil {
+		t.Error("an oversized fact was stored")
+	}
+}

@@ -19,7 +19,7 @@ import (
 const maxOutput = tool.MaxResultBytes - 1000
 
 const bashDescription = `Run a bash command in the working directory. Each call is a new shell with no terminal or input. ` +
-	`Returns stdout and stderr, and the exit code unless it is 0. Set background for servers and long jobs.`
+	`Returns stdout and stderr, and the exit code unless it is 0. Set background for servers and long jobs. In the sandbox, /tmp is private to commands.`
 
 type bashArgs struct {
 	Command    string `json:"command"`

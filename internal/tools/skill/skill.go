@@ -25,13 +25,12 @@ type args struct {
 type reader struct {
 	skills skill.Set
 	loader skill.Loader
-	warn   func(string)
 }
 
-// Tool returns the tool that loads skills, and no others. It passes warn whatever the person should
-// know, perhaps from several goroutines at once. The policy must let the run read [skill.Set.Dirs].
-func Tool(skills skill.Set, loader skill.Loader, warn func(message string)) tool.Tool {
-	return tool.New(Name, description, reader{skills, loader, warn}.prepare)
+// Tool returns the tool that loads skills, and no others. The policy must let the run read
+// [skill.Set.Dirs].
+func Tool(skills skill.Set, loader skill.Loader) tool.Tool {
+	return tool.New(Name, description, reader{skills, loader}.prepare)
 }
 
 func (r reader) prepare(a args) (*tool.Call, error) {
@@ -82,12 +81,11 @@ func (r reader) readFile(s *skill.Skill, name string) (*tool.Call, error) {
 
 func (r reader) call(read func() (result tool.Result, warnings []string, err error)) *tool.Call {
 	return &tool.Call{
-		Action: policy.Action{Risk: policy.Safe},
+		Action:  policy.Action{Risk: policy.Safe},
+		InOrder: true, // its allowed-tools bind the calls after it
 		Run: func(context.Context, tool.Env) (tool.Result, error) {
 			result, warnings, err := read()
-			for _, warning := range warnings {
-				r.warn(warning)
-			}
+			result.Warnings = warnings
 			return result, err
 		},
 	}

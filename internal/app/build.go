@@ -1,0 +1,164 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/internal/define"
+	"github.com/belay/belay/internal/define/skill"
+	"github.com/belay/belay/internal/guard/policy"
+	"github.com/belay/belay/internal/run"
+	"github.com/belay/belay/internal/run/prompt"
+	"github.com/belay/belay/internal/state/session"
+	"github.com/belay/belay/internal/sys/fault"
+	"github.com/belay/belay/internal/sys/proc"
+	"github.com/belay/belay/internal/tool"
+	"github.com/belay/belay/internal/tools/mcp"
+	"github.com/belay/belay/internal/tools/memory"
+	skilltool "github.com/belay/belay/internal/tools/skill"
+)
+
+// builder assembles a run's configuration, a part at a time.
+type builder struct {
+	Options
+	cfg   run.Config
+	agent persona
+	packs packs
+
+	skills skill.Set
+	loader skill.Loader
+	adder  skilltool.Adder
+	memory memory.Memory
+
+	pool          *mcp.Pool
+	servers, idle []string // the MCP servers that the run has, and the others that are known
+}
+
+func (b *builder) warn(warnings ...string) { b.cfg.Warnings = append(b.cfg.Warnings, warnings...) }
+
+func (b *builder) build(ctx context.Context, s *session.Session) error {
+	b.cfg = run.Config{
+		Session: s, Cwd: b.Cwd, Version: Version(), Setup: b.Setup, Approver: b.Approver,
+		Processes: &proc.Table{}, Spill: Spill(b.Settings.Home, s.ID),
+		Limits: b.Limits, Contract: b.Contract, Retry: run.Retry(b.Settings.Retry), SkillTools: b.Settings.Skills.ToolPolicy,
+	}
+	b.cfg.Limits.ToolTimeout, b.cfg.Contract.Timeout = b.Settings.ToolTimeout, b.Settings.VerifyTimeout
+	if b.Settings.Compaction.Enabled {
+		b.cfg.CompactAt = b.Settings.Compaction.Threshold
+	}
+	// Whatever can fail cheaply comes before the tools, which may start MCP servers.
+	for _, part := range []func(context.Context) error{b.addAgent, b.addModel, b.addGuard, b.addTools, b.addPrompt} {
+		if err := part(ctx); err != nil {
+			return err
+		}
+	}
+	b.cfg.Warnings = slices.Concat(b.Settings.Warnings, s.Warnings, b.cfg.Warnings)
+	return nil
+}
+
+func (b *builder) addAgent(context.Context) (err error) {
+	if b.agent, err = chooseAgent(&b.Options, b.cfg.Session.Last.Agent); err != nil {
+		return err
+	}
+	b.warn(slices.Concat(b.agent.Warnings, b.agent.kit.Warnings)...)
+	store := define.Library{Settings: b.Settings}.SkillStore()
+	b.cfg.Agent, b.skills = b.agent.ID, b.agent.kit.Skills
+	b.memory = memory.Memory{Home: b.Settings.Home, Agent: b.agent.ID}
+	b.adder = skilltool.Adder{Store: store, Cwd: b.Cwd, Environ: b.Environ, RequireApproval: b.Settings.Skills.RequireApproval}
+	b.loader = skill.Loader{
+		Store: store, Settings: b.Settings.Skills, HasTool: b.hasTool,
+		Getenv: func(name string) string { return proc.Getenv(b.Environ, name) },
+	}
+	return b.readPacks()
+}
+
+func (b *builder) hasTool(name string) bool {
+	return slices.ContainsFunc(b.cfg.Tools, func(t tool.Tool) bool { return t.Is(name) })
+}
+
+func (b *builder) addModel(context.Context) (err error) {
+	if b.cfg.Model, err = Connect(b.Options, b.cfg.Session.Last.Model); err != nil {
+		return err
+	}
+	if b.Limits.Cost > 0 && b.cfg.Model.Price == nil {
+		return fault.New("cost_unknown", `--max-cost cannot be enforced, because %s has no known price; add it to "prices" in the file that `+
+			"`belay config path` names, or limit the run with --max-turns", b.cfg.Model.ID)
+	}
+	return nil
+}
+
+func (b *builder) addGuard(context.Context) error {
+	readable := append(b.skills.Dirs(), b.cfg.Spill.Dir())
+	g, err := newGuard(b.Options, reach{Dir: b.packs.shellDir, Readable: readable, Roots: b.packs.roots, Profile: policy.Profile(b.agent.Profile)})
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(g.Admit(b.Options), g.narrow(b.Options, b.agent), g.confine(b.packs.roots, readable)); err != nil {
+		return err
+	}
+	b.warn(g.Warnings...)
+	b.cfg.Policy, b.cfg.Grants, b.cfg.Denials = g.Policy, g.Grants(), g.denials(b.Options, b.cfg.Session.ID)
+	b.cfg.Workspace, b.cfg.Shell = g.Workspace, newCommands(b.Options, g, &b.packs)
+	b.grant(b.cfg.Session.Grants...)
+	for _, host := range b.packs.hosts {
+		b.grant("fetch(" + host + ")")
+	}
+	b.cfg.Snapshots, err = g.Snapshots()
+	return err
+}
+
+// grant answers in advance what the policy would ask. A rule that cannot be read is simply asked about.
+func (b *builder) grant(rules ...string) {
+	parsed, _ := policy.ParseRules(rules)
+	b.cfg.Policy = b.cfg.Policy.Grant(parsed...)
+}
+
+func (b *builder) addTools(ctx context.Context) error {
+	served, err := b.serverOffers(ctx)
+	if err != nil {
+		return err
+	}
+	// Setting a server up is a developer's leave to use it.
+	if b.cfg.Policy.Profile() == policy.Developer {
+		for _, server := range b.servers {
+			b.grant("mcp(" + server + "/*)")
+		}
+	}
+	b.cfg.Tools, err = b.chooseTools(append(b.offers(), served...))
+	return err
+}
+
+func (b *builder) addPrompt(ctx context.Context) error {
+	// The prompt stays as the session began with it, which keeps the provider's cache valid.
+	s := b.cfg.Session
+	b.cfg.System, b.cfg.Appended = s.Prefix.System, cmp.Or(b.Appended, s.Prefix.Appended)
+	if s.Prefix.System == "" || s.Last.Cwd != b.Cwd || s.Last.Agent != b.agent.ID && s.Last.Agent != "" {
+		base, warnings := prompt.Build(b.Settings.Home, b.Cwd, time.Now())
+		parts := []string{base, b.agent.Prompt}
+		if b.hasTool(skilltool.Name) {
+			parts = append(parts, b.loader.Catalog(b.skills))
+		}
+		b.cfg.System = strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
+		b.warn(warnings...)
+	}
+	for _, preload := range b.agent.kit.Preload {
+		loaded, err := b.loader.Load(preload, "")
+		if err != nil {
+			return coded("skill_invalid", err)
+		}
+		b.warn(loaded.Warnings...)
+		b.cfg.Skills = append(b.cfg.Skills, tool.Result{Skill: loaded.ID, Text: loaded.Text, AllowedTools: loaded.AllowedTools})
+	}
+	if !b.hasTool("memory.*") {
+		return nil
+	}
+	if facts, err := b.memory.Recent(ctx); err != nil {
+		b.warn("the agent's memories could not be read: " + err.Error())
+	} else if facts != "" {
+		b.cfg.Notes = append(b.cfg.Notes, facts)
+	}
+	return nil
+}

@@ -1,0 +1,37 @@
+package app
+
+import (
+	"github.com/belay/belay/internal/tool"
+	"github.com/belay/belay/internal/tools/codemode"
+	"github.com/belay/belay/internal/tools/echo"
+	"github.com/belay/belay/internal/tools/fs"
+	"github.com/belay/belay/internal/tools/shell"
+	skilltool "github.com/belay/belay/internal/tools/skill"
+	"github.com/belay/belay/internal/tools/todo"
+	"github.com/belay/belay/internal/tools/web"
+)
+
+// offers lists every built-in tool. To add a tool, add it here.
+func (b *builder) offers() []offer {
+	one := func(t tool.Tool) []tool.Tool { return []tool.Tool{t} }
+	patches, skills := toNone, toNone
+	if trainedOnPatches(b.cfg.Model) {
+		patches = toAll
+	}
+	if len(b.skills) > 0 {
+		skills = regardless
+	}
+	return []offer{
+		{tools: fs.Tools(b.Cwd), off: b.packs.off["fs"]},
+		{tools: shell.Tools(b.cfg.Processes, b.cfg.Spill), off: b.packs.off["shell"]},
+		{tools: one(todo.Tool())},
+		{tools: one(fs.ApplyPatch(b.Cwd)), grant: patches, off: b.packs.off["fs"]},
+		{tools: one(skilltool.Tool(b.skills, b.loader)), grant: skills},
+		{tools: one(codemode.Tool(codemode.DefaultLimits())), grant: toNone},
+		{tools: one(web.Tool(b.packs.web, "belay/"+Version())), grant: toDefault, rare: true, off: b.packs.off["web"]},
+		{tools: b.packs.browser.Tools(), grant: toDefault, rare: true, off: b.packs.off["browser"]},
+		{tools: b.memory.Tools(), rare: true, off: b.packs.off["memory"]},
+		{tools: b.adder.Tools(), grant: toDefault, rare: true, off: b.packs.off["skills"]},
+		{tools: one(echo.Tool()), rare: true},
+	}
+}
