@@ -1,6 +1,7 @@
 package config
 
 import (
+	"maps"
 	"strings"
 	"testing"
 )
@@ -33,9 +34,7 @@ func TestHintsBeatFilesAndLoseToTheProcess(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := setup(t, files{ownFile: own})
-			for name, value := range c.env {
-				f.env[name] = value
-			}
+			maps.Copy(f.env, c.env)
 			for key, value := range c.flags {
 				f.flag(key, value)
 			}
