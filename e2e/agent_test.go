@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -188,4 +189,15 @@ func TestPacksConfineFilesAndGiveTheShellExactlyItsEnvironment(t *testing.T) {
 		want("receipt.contract", "satisfied").wantAll("tool_result", "isError", "false", "true", "false")
 	b.contains(r.all("tool_result", "output")[2], "/repo/sub hi []")
 	b.exec("--agent", "bob", "go").wantAll("tool_result", "isError", "true")
+}
+
+func TestThePacksExampleRuns(t *testing.T) {
+	b := newBox(t, done)
+	for from, to := range map[string]string{"config.json": "config.json", "researcher.md": "agents/researcher.md"} {
+		content, err := os.ReadFile("../examples/packs/" + from)
+		b.must(err)
+		b.define(to, string(content))
+	}
+	r := b.exec("--agent", "researcher", "hi").want("exitCode", "0", "receipt.warnings", "[]")
+	b.contains(r.all("system", "tools")[0], "web_fetch", "browser_read", "memory_recall", "codemode")
 }

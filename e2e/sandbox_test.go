@@ -102,3 +102,8 @@ func TestAReadOnlyProfileCannotWriteEvenThroughACheck(t *testing.T) {
 	b.exec("--profile", "research_readonly", "--verify", "touch f", "look").
 		want("receipt.outcome", "blocked", "receipt.changes", "[]").wantAll("tool_result", "isError", "false")
 }
+
+func TestATimeoutEndsChildrenInAProcessGroupOfTheirOwn(t *testing.T) {
+	b := newBox(t, calls(call("bash", "command", "timeout 3000 flock lock sleep 3000 | cat", "timeout_ms", 500), bash("flock lock true")), done)
+	b.exec("--tool-timeout", "1m", "go").wantAll("tool_result", "isError", "true", "false")
+}

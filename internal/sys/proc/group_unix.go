@@ -104,9 +104,6 @@ func (g *group) Alive() bool {
 func (g *group) Terminate() { SignalSession(g.id, syscall.SIGTERM) }
 func (g *group) Kill()      { SignalSession(g.id, syscall.SIGKILL) }
 
-// GroupAlive reports whether the process group id has any member.
-func GroupAlive(id int) bool { return syscall.Kill(-id, 0) == nil }
-
 // ExitCode returns a wait status as a shell reports it.
 func ExitCode(status syscall.WaitStatus) int {
 	if status.Signaled() {

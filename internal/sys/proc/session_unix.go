@@ -19,7 +19,7 @@ func SessionAlive(id int) bool {
 	if groups, ok := sessionGroups(id); ok {
 		return len(groups) > 0
 	}
-	return GroupAlive(id)
+	return syscall.Kill(-id, 0) == nil
 }
 
 // SignalSession sends signal to every process of the session id.

@@ -78,7 +78,7 @@ func (c *children) exited(pid int, status syscall.WaitStatus) {
 		return
 	}
 	defer func() { go closeAll([]*os.File{ch.exit, ch.mounts}) }()
-	e := exit{Code: proc.ExitCode(status), Alone: !proc.GroupAlive(pid)}
+	e := exit{Code: proc.ExitCode(status), Alone: idle() || !proc.SessionAlive(pid)}
 	if c.groups[pid] = nil; e.Alone {
 		delete(c.groups, pid)
 	}
@@ -93,8 +93,9 @@ func (c *children) signal(group int, s syscall.Signal) (delivered bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	ch, known := c.groups[group]
-	delivered = known && syscall.Kill(-group, s) == nil
-	if !delivered && ch == nil {
+	if delivered = known && proc.SessionAlive(group); delivered {
+		proc.SignalSession(group, s)
+	} else if ch == nil {
 		delete(c.groups, group)
 	}
 	return delivered
