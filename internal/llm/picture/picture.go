@@ -33,7 +33,7 @@ type codec struct {
 func sniff(data []byte) (codec, bool) {
 	at := func(i int, magic string) bool { return len(data) > i && bytes.HasPrefix(data[i:], []byte(magic)) }
 	switch {
-	case at(0, "\x89PNG\r\n\x1a\n"):
+	case at(0, pngMagic):
 		return codec{"image/png", png.DecodeConfig, png.Decode}, true
 	case at(0, "\xff\xd8\xff"):
 		return codec{"image/jpeg", jpeg.DecodeConfig, jpeg.Decode}, true
@@ -58,6 +58,7 @@ func Prepare(data []byte) (shown llm.Image, caption string, err error) {
 	if !ok {
 		return shown, "", errors.New("it is not a PNG, JPEG, GIF or WebP picture")
 	}
+	data = mendPNG(data)
 	config, err := format.config(bytes.NewReader(data))
 	if err != nil {
 		return shown, "", err
