@@ -86,6 +86,7 @@ func newRootCommand(g *globals) *cobra.Command {
 		newAgentsCommand(g),
 		newSkillsCommand(g),
 		newPluginsCommand(g),
+		newMCPCommand(g),
 		newConfigCommand(g),
 		newTrustCommand(g),
 		newLogsCommand(g),

@@ -132,7 +132,7 @@ type file struct {
 // some plugins do.
 func parseFile(name, src string) (*file, error) {
 	if strings.TrimSpace(src) == "" {
-		src = "{}"
+		src = "{}\n"
 	}
 	root, err := userfile.ParseJSON(name, src)
 	if err != nil {

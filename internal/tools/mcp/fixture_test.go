@@ -87,7 +87,7 @@ type fixture struct {
 func newFixture(t *testing.T, environ ...string) *fixture {
 	t.Parallel()
 	f := &fixture{T: t, home: t.TempDir(), cwd: t.TempDir()}
-	f.environ = append(environ, "PATH="+os.Getenv("PATH"), "HOME="+f.home)
+	f.environ = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + f.home}, environ...)
 	f.restart()
 	return f
 }
@@ -172,11 +172,10 @@ func (f *fixture) call(tools []tool.Tool, name string) string {
 	return result.Text
 }
 
-func (f *fixture) callFails(tools []tool.Tool, name string, parts ...string) error {
+func (f *fixture) callFails(tools []tool.Tool, name string, parts ...string) {
 	f.Helper()
 	_, err := f.try(f.Context(), tools, name, "{}")
 	wantError(f.T, err, parts...)
-	return err
 }
 
 // eventually waits for something that sends no signal, such as the end of a stranger's child.

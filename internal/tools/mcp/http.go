@@ -68,14 +68,27 @@ func (e *endpoint) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	if req.Method == http.MethodPost {
-		e.status.Store(int32(resp.StatusCode))
-	}
 	resp.Body = http.MaxBytesReader(nil, resp.Body, maxMessageBytes)
 	if req.Header.Get("Mcp-Session-Id") != "" {
 		normalizeLostSession(resp)
 	}
+	if req.Method == http.MethodPost {
+		e.status.Store(int32(resp.StatusCode))
+		if turnedAway, ok := req.Context().Value(deliveryKey{}).(*atomic.Bool); ok {
+			turnedAway.Store(resp.StatusCode == http.StatusNotFound)
+		}
+	}
 	return resp, nil
+}
+
+type deliveryKey struct{}
+
+// watchDelivery returns a context for one call, and a flag that says whether the server turned that very
+// call away unread. The SDK's error cannot: it is the same for a call that was running when its session
+// was lost.
+func watchDelivery(ctx context.Context) (_ context.Context, turnedAway *atomic.Bool) {
+	turnedAway = new(atomic.Bool)
+	return context.WithValue(ctx, deliveryKey{}, turnedAway), turnedAway
 }
 
 // normalizeLostSession rewrites the ways in which servers disown a session to the one that the SDK

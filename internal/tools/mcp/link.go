@@ -40,12 +40,12 @@ func (l *link) fetch(ctx context.Context) (listing *listing, err error) {
 
 // call runs a tool. It never repeats a call that the server may have seen.
 func (l *link) call(ctx context.Context, name string, arguments json.RawMessage) (result *sdk.CallToolResult, err error) {
+	ctx, turnedAway := watchDelivery(ctx)
 	attempt := func(c *connection) (err error) {
 		result, err = c.call(ctx, &sdk.CallToolParams{Name: name, Arguments: arguments})
 		return err
 	}
-	// A server that has forgotten the session turns the call away unread.
-	if err = l.use(ctx, attempt); errors.Is(err, sdk.ErrSessionMissing) {
+	if err = l.use(ctx, attempt); errors.Is(err, sdk.ErrSessionMissing) && turnedAway.Load() {
 		err = l.use(ctx, attempt)
 	}
 	return result, err

@@ -99,7 +99,7 @@ func TestServerDiesWithAKilledBelay(t *testing.T) {
 	s := f.stubborn()
 	config, _ := json.Marshal(map[string]any{"test": map[string]any{"command": s.Command, "args": s.Args, "env": s.Env}})
 	belay := exec.CommandContext(t.Context(), f.program().Command)
-	belay.Env = append(f.environ, "ROLE=belay", "CONFIG="+string(config))
+	belay.Env = proc.With(f.environ, "ROLE=belay", "CONFIG="+string(config))
 	_, err1 := belay.StdinPipe()
 	stdout, err2 := belay.StdoutPipe()
 	f.must(errors.Join(err1, err2, belay.Start()))
@@ -116,7 +116,8 @@ func TestCrashIsExplainedAndServerRestarts(t *testing.T) {
 	s := f.script(`sleep 300 & exec "$0"`) // the child keeps the pipes open
 	s.Env["API_TOKEN"] = "${TOKEN}"
 	tools := f.tools(s)
-	err := f.callFails(tools, "mcp__test__crash", `"test"`, "exited with code 3", "out of cheese, with ****", "may or may not", "!hunter2")
+	_, err := f.try(t.Context(), tools, "mcp__test__crash", "{}")
+	wantError(t, err, `"test"`, "exited with code 3", "out of cheese, with ****", "may or may not", "!hunter2")
 	if len(err.Error()) > 2*maxLogBytes || f.alive() {
 		t.Errorf("the error has %d bytes, and processes remain: %t", len(err.Error()), f.alive())
 	}

@@ -95,3 +95,13 @@ func (l *link) prepare(name, original string) func(json.RawMessage) (*tool.Call,
 		}, nil
 	}
 }
+
+// Origin returns the server and the original name of a tool that a [Pool] gave.
+func Origin(t tool.Tool) (server, name string) {
+	call, err := t.Prepare(json.RawMessage("{}"))
+	if err != nil {
+		return "", ""
+	}
+	server, name, _ = strings.Cut(call.MCP, "/")
+	return server, name
+}

@@ -35,6 +35,7 @@ func (a *Account) Login(ctx context.Context, challenge []string, show func(addre
 
 	var resource string
 	config := a.registration(callback.url.String())
+	config.Client.Transport = legacyDiscovery{config.Client.Transport, req.URL.Scheme + "://" + req.URL.Host}
 	config.ScopeFilter = a.scopes
 	config.AuthorizationCodeFetcher = func(ctx context.Context, args *auth.AuthorizationArgs) (*auth.AuthorizationResult, error) {
 		page, err := url.Parse(args.URL)
