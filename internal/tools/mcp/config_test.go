@@ -25,7 +25,7 @@ func TestParseReadsOtherToolsFiles(t *testing.T) {
 		`{"s": {"command": "srv", "enabled": false, "timeout": 60000, "startup_timeout_sec": 5000}}`: {
 			Transport: Stdio, Command: "srv", Disabled: true, CallTimeout: time.Minute, StartTimeout: 5000 * time.Second,
 		},
-		`{"mcpServers": {"s": {"type": "streamable-http", "serverUrl": "${URL}", "timeout": 1.5, "exposure": "codemode",
+		`{"mcpServers": {"s": {"type": "streamable-http", "serverUrl": "${URL}", "timeout": "1.5", "exposure": "codemode",
 			"toolExposure": {"rm*": "hidden"}, "oauth": {"clientId": "me", "callbackPort": 8976, "scopes": ["a", "b"]}}}}`: {
 			Transport: HTTP, URL: "${URL}", CallTimeout: 1500 * time.Millisecond, Exposure: Codemode, ToolExposure: map[string]Exposure{"rm*": Hidden},
 			OAuth: oauth.Settings{ClientID: "me", CallbackURL: "http://localhost:8976/callback", Scope: "a b"},

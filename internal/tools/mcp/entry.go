@@ -123,8 +123,9 @@ func (f fields) table(name string, valid func(string) bool) map[string]string {
 // number that would be more than an hour is taken for milliseconds, unless its name says otherwise.
 func (f fields) duration(name, inSeconds string) time.Duration {
 	const want = "a number of seconds, from 0 to one day"
-	var n float64
-	given := f.get(&n, want, name, inSeconds)
+	number := json.Number("0") // which may be written in quotes
+	given := f.get(&number, want, name, inSeconds)
+	n, _ := number.Float64() // an overflow is infinite, and so out of range
 	if given == name && n > time.Hour.Seconds() {
 		n /= 1000
 	}

@@ -34,6 +34,17 @@ func (f *fixture) serve(h http.Handler) Server {
 	return Server{Name: "test", File: "mcp.json", Transport: HTTP, URL: server.URL + "/mcp"}
 }
 
+// abandoned returns a server whose sessions Belay will have no reason to close.
+func (f *fixture) abandoned() *sdk.Server {
+	server := testServer()
+	f.Cleanup(func() {
+		for session := range server.Sessions() {
+			session.Close()
+		}
+	})
+	return server
+}
+
 func TestHeadersAreSentAndNeverQuoted(t *testing.T) {
 	f := newFixture(t, "TOKEN=open-sesame")
 	s := f.serve(handler(testServer(), func(w http.ResponseWriter, r *http.Request) bool {
@@ -90,13 +101,7 @@ func TestOnlyACallThatWasTurnedAwayIsRepeated(t *testing.T) {
 		next     atomic.Pointer[answer]
 		sessions atomic.Int32
 	)
-	server := testServer()
-	t.Cleanup(func() {
-		for session := range server.Sessions() {
-			session.Close()
-		}
-	})
-	tools := f.tools(f.serve(handler(server, func(w http.ResponseWriter, r *http.Request) bool {
+	tools := f.tools(f.serve(handler(f.abandoned(), func(w http.ResponseWriter, r *http.Request) bool {
 		if r.Header.Get("Mcp-Session-Id") == "" {
 			sessions.Add(1)
 		}
@@ -122,16 +127,12 @@ func TestOnlyACallThatWasTurnedAwayIsRepeated(t *testing.T) {
 
 func TestCallThatWasRunningWhenItsSessionWasLostIsNotRepeated(t *testing.T) {
 	f := newFixture(t)
-	var (
-		listed atomic.Bool
-		calls  atomic.Int32
-	)
-	tools := f.tools(f.serve(handler(testServer(), func(w http.ResponseWriter, r *http.Request) bool {
+	var armed atomic.Bool // only the first call is interrupted, so a second would succeed
+	tools := f.tools(f.serve(handler(f.abandoned(), func(w http.ResponseWriter, r *http.Request) bool {
 		switch {
 		case r.Method == http.MethodGet: // the attempt to resume the stream
 			w.WriteHeader(http.StatusNotFound)
-		case listed.CompareAndSwap(true, false):
-			calls.Add(1)
+		case armed.Swap(false):
 			w.Header().Set("Content-Type", "text/event-stream")
 			fmt.Fprint(w, "id: 1\nretry: 1\ndata:\n\n")
 		default:
@@ -139,11 +140,8 @@ func TestCallThatWasRunningWhenItsSessionWasLostIsNotRepeated(t *testing.T) {
 		}
 		return true
 	})))
-	listed.Store(true)
-	f.callFails(tools, "mcp__test__echo", "may or may not")
-	if calls.Load() != 1 {
-		t.Error("the call did not arrive")
-	}
+	armed.Store(true)
+	f.callFails(tools, "mcp__test__echo", "may or may not", "session not found")
 }
 
 func TestServerOfOnlyTheNewestProtocolWorks(t *testing.T) {

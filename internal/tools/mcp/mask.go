@@ -8,8 +8,11 @@ import (
 	"github.com/belay/belay/internal/state/config"
 )
 
-// minSecretBytes keeps a value such as "true" from being masked wherever it occurs.
-const minSecretBytes = 8
+const (
+	stars = "****"
+	// minSecretBytes keeps a value such as "true" from being masked wherever it occurs.
+	minSecretBytes = 8
+)
 
 // Masked returns s fit to be shown. It hides the values of variables and headers, the credentials in
 // a URL, and arguments that are named like secrets.
@@ -26,7 +29,7 @@ func mask(value string) string {
 	if value == "" || strings.HasPrefix(reference, "${") && strings.IndexByte(reference, '}') == len(reference)-1 && !strings.Contains(reference, ":-") {
 		return value
 	}
-	return config.MaskKey(value)
+	return stars
 }
 
 func maskTable(table map[string]string) map[string]string {
@@ -79,12 +82,12 @@ func (s Server) redact(err error) error {
 	}
 	for name, value := range s.Env {
 		if hide(value, config.MaskURL(value)); namesSecret(name) {
-			hide(value, config.MaskKey(value))
+			hide(value, stars)
 		}
 	}
 	for name, value := range s.Headers {
 		if namesSecret(name) {
-			hide(strings.TrimPrefix(value, "Bearer "), config.MaskKey(value))
+			hide(strings.TrimPrefix(value, "Bearer "), stars)
 		}
 	}
 	if message == err.Error() {
