@@ -23,6 +23,7 @@ func (b *box) attended(answers []string, args ...string) (*running, string) {
 	person, terminal, err := pty.Open()
 	b.must(err)
 	defer person.Close()
+	fmt.Fprintln(person, "y") // typed ahead, so it must answer nothing
 	cmd := b.execCommand(args...)
 	cmd.Stdin, cmd.Stderr = terminal, terminal
 	stdout, err := cmd.StdoutPipe()
@@ -119,4 +120,16 @@ func TestConfirmAsksBeforeWritesAndCommandsButNotReads(t *testing.T) {
 	r, screen := b.attended([]string{"y", "y"}, "--confirm", "go")
 	r.wantAll("tool_result", "isError", "false", "false", "false")
 	b.contains(screen, "the content")
+}
+
+func TestAnAssistantsGrantsBelongToItsAgent(t *testing.T) {
+	work := calls(bash("git count-objects"))
+	b := newBox(t, work, done, work, done, work, done)
+	b.gitInit()
+	b.agent("ada", "profile: assistant")
+	b.agent("bob", "profile: assistant")
+	b.attended([]string{"a"}, "--agent", "ada", "go")
+	b.contains(b.read("../home/.belay/grants/ada.json"), "git count-objects")
+	b.exec("--agent", "ada", "go").want("exitCode", "0")
+	b.exec("--agent", "bob", "go").want("exitCode", "5")
 }

@@ -136,3 +136,25 @@ func TestABackgroundCommandCannotUndoCheckedWork(t *testing.T) {
 	b.must(syscall.Mkfifo(filepath.Join(b.repo, "ready"), 0o600))
 	b.exec("--verify", "grep good f", "go").want("exitCode", "4")
 }
+
+func TestAKillAfterAnyEventLosesNothingAndRepeatsNothing(t *testing.T) {
+	for _, event := range []string{"system", "user", "tool_call", "tool_result", "assistant", "check"} {
+		t.Run(event, func(t *testing.T) {
+			b := newBox(t)
+			b.write("work.json", `[{"tool_calls": [{"name": "bash", "input": {"command": "echo a >>log"}},
+				{"name": "bash", "input": {"command": "echo b >>log"}}]}, {"text": "Done."}]`)
+			r := b.start(b.command(binary, "exec", "--output-format", "stream-json", "--script", "work.json", "--session-id", "s",
+				"--verify", "true", "--verify", "sleep 3000", "the task"))
+			r.until(event)
+			b.must(r.cmd.Process.Kill())
+			_ = r.cmd.Wait()
+
+			b.mock.Append(done)
+			b.exec("--session-id", "s", "go on").want("exitCode", "0")
+			sent, log := string(b.lastRequest().Body), b.read("log")
+			if !strings.HasPrefix("a\nb\n", log) || event != "system" && !strings.Contains(sent, "the task") || log != "" && !strings.Contains(sent, "echo a") {
+				t.Errorf("the log is %q, and the request %s", log, sent)
+			}
+		})
+	}
+}

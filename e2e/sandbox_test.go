@@ -107,3 +107,15 @@ func TestATimeoutEndsChildrenInAProcessGroupOfTheirOwn(t *testing.T) {
 	b := newBox(t, calls(call("bash", "command", "timeout 3000 flock lock sleep 3000 | cat", "timeout_ms", 500), bash("flock lock true")), done)
 	b.exec("--tool-timeout", "1m", "go").wantAll("tool_result", "isError", "true", "false")
 }
+
+func TestABlockedBackgroundCommandIsExplained(t *testing.T) {
+	write := call("bash", "command", `python3 -c 'open("../escaped", "w")'`, "background", true)
+	b := newBox(t, calls(write, call("process", "id", 1, "action", "wait")), done)
+	b.contains(b.exec("go").want("exitCode", "5").all("tool_result", "output")[1], "sandbox blocked")
+}
+
+func TestWhatSetupLeavesRunningLastsThroughTheChecksAndNoLonger(t *testing.T) {
+	b := newBox(t, calls(bash("true")), done)
+	b.exec("--setup", "exec 9>lock; flock 9; sleep 3000 >/dev/null 2>&1 &", "--verify", "! flock -n lock true", "go").want("exitCode", "0")
+	b.sh("flock lock true")
+}

@@ -92,6 +92,9 @@ func (a *App) Run(ctx context.Context, inbox *run.Inbox, emit func(event.Event))
 
 // Close ends the MCP servers and the browser, and releases the session.
 func (a *App) Close() error {
+	if a.commands != nil {
+		a.commands.close()
+	}
 	a.pool.Close()
 	a.packs.browser.Close()
 	return errors.Join(a.cfg.Session.Close(), a.log.Close())

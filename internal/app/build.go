@@ -24,9 +24,10 @@ import (
 // builder assembles a run's configuration, a part at a time.
 type builder struct {
 	Options
-	cfg   run.Config
-	agent persona
-	packs packs
+	cfg      run.Config
+	agent    persona
+	packs    packs
+	commands *commands
 
 	skills skill.Set
 	loader skill.Loader
@@ -100,8 +101,16 @@ func (b *builder) addGuard(context.Context) error {
 		return err
 	}
 	b.warn(g.Warnings...)
-	b.cfg.Policy, b.cfg.Grants, b.cfg.Denials = g.Policy, g.Grants(), g.denials(b.Options, b.cfg.Session.ID)
-	b.cfg.Workspace, b.cfg.Shell = g.Workspace, newCommands(b.Options, g, &b.packs)
+	own, err := g.AgentGrants(b.agent.ID).Load()
+	if err != nil {
+		return err
+	}
+	b.cfg.Policy, b.cfg.Grants, b.cfg.Denials = g.Policy.Grant(own...), g.Grants(), g.denials(b.Options, b.cfg.Session.ID)
+	if g.Profile == policy.Assistant {
+		b.cfg.Grants = g.AgentGrants(b.agent.ID) // an assistant belongs to no project
+	}
+	b.commands = newCommands(b.Options, g, &b.packs)
+	b.cfg.Workspace, b.cfg.Shell = g.Workspace, b.commands
 	b.grant(b.cfg.Session.Grants...)
 	for _, host := range b.packs.hosts {
 		b.grant("fetch(" + host + ")")

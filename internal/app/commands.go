@@ -55,7 +55,13 @@ func newCommands(o Options, g *Guard, p *packs) *commands {
 func (c *commands) Status() event.Sandbox                        { return c.status }
 func (c *commands) Command(w policy.Widening) run.Command        { return c.model.command(w) }
 func (c *commands) CallersCommand(w policy.Widening) run.Command { return c.caller.command(w) }
-func (c *commands) Reset() []sandbox.Block                       { return append(c.model.reset(), c.caller.reset()...) }
+
+func (c *commands) Reset() []sandbox.Block {
+	c.model.outside.Close()
+	return append(c.model.reset(), c.caller.reset()...)
+}
+
+func (c *commands) close() { c.caller.outside.Close() }
 
 func (v *venue) command(w policy.Widening) run.Command {
 	if w.Outside {
@@ -68,7 +74,6 @@ func (v *venue) command(w policy.Widening) run.Command {
 }
 
 func (v *venue) reset() []sandbox.Block {
-	v.outside.Close()
 	if v.sandbox == nil {
 		return nil
 	}

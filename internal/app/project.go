@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"net/url"
 	"os"
 	"os/user"
 	"path/filepath"
@@ -51,6 +52,11 @@ func (p Project) CeilingPath() string { return p.path("policy.json") }
 
 // Grants returns the file of what the person has always allowed in the project.
 func (p Project) Grants() approval.Grants { return approval.Grants{Path: p.path("grants.json")} }
+
+// AgentGrants returns the file of what the person has always allowed an agent, in every project.
+func (p Project) AgentGrants(id string) approval.Grants {
+	return approval.Grants{Path: filepath.Join(p.Home, "grants", url.QueryEscape(id)+".json")}
+}
 
 // MakeFolder creates the folder that holds the ceiling.
 func (p Project) MakeFolder() error { return os.MkdirAll(p.path(""), 0o700) }

@@ -57,7 +57,7 @@ func runUndo(ctx context.Context, g *globals, args []string, yes bool) error {
 }
 
 func printRevert(g *globals, last *app.LastRun, plan *snapshot.Revert) {
-	if len(plan.Steps)+len(plan.Conflicts) == 0 {
+	if len(plan.Steps)+len(plan.Conflicts)+len(plan.Kept) == 0 {
 		fmt.Fprintln(g.Stdout, "There is nothing to undo: the files are already as they were.")
 		return
 	}
@@ -72,8 +72,16 @@ func printRevert(g *globals, last *app.LastRun, plan *snapshot.Revert) {
 			verb = "remove"
 		} else if step.Merged {
 			note = " (keeping your later edits)"
+		} else if step.Aside != "" {
+			note = " (what is there now is too large to keep, and is renamed to " + text.Line(step.Aside, 300) + ")"
 		}
 		fmt.Fprintf(g.Stdout, "  %-8s %s%s\n", verb, text.Line(text.Visible(step.Path), 300), note)
+	}
+	for _, path := range plan.Kept {
+		fmt.Fprintf(g.Stdout, "  keep     %s (it may have been moved here from a path that no snapshot holds)\n", text.Line(text.Visible(path), 300))
+	}
+	if plan.Vanished != nil {
+		g.warn("no snapshot holds these, so undo cannot bring them back: " + text.Line(strings.Join(plan.Vanished, ", "), 1000))
 	}
 	for _, path := range plan.Conflicts {
 		fmt.Fprintf(g.Stdout, "  conflict %s\n", text.Line(text.Visible(path), 300))

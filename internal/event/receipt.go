@@ -106,7 +106,8 @@ type Skipped struct {
 	Reason string `json:"reason"`
 }
 
-// MovedRef is a branch or tag that a run moved or deleted, though it neither started on it nor made it.
+// MovedRef is a branch, tag or stash from before a run that was deleted during it, or was moved and is
+// not the branch that the run started on.
 type MovedRef struct {
 	Ref    string `json:"ref"`
 	Old    string `json:"old"`
@@ -122,7 +123,7 @@ func (m MovedRef) String() string {
 	if m.KeptAs == "" {
 		where = "could not be kept"
 	}
-	return fmt.Sprintf("the run %s %s, which it did not start on; its old commit %s %s", verb, m.Ref, m.Old, where)
+	return fmt.Sprintf("%s was %s during the run; its old commit %s %s", m.Ref, verb, m.Old, where)
 }
 
 // Sandbox says what the kernel really enforces on a run's commands.

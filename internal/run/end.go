@@ -44,6 +44,7 @@ func (r *run) end(ctx context.Context, err error) *event.Result {
 		}
 	}
 	r.stopCommands()
+	r.services.StopAll()
 	err = cmp.Or(err, r.snapshotAfter(ctx))
 	r.reportUnread()
 

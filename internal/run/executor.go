@@ -27,7 +27,6 @@ type step struct {
 
 	// These are set once the call is allowed.
 	action  policy.Action
-	command Command
 	outside bool
 	nested  chan nestedCall
 }
@@ -109,6 +108,7 @@ func (r *run) start(ctx context.Context, s *step, call *tool.Call) error {
 		return err
 	}
 	if !call.ReadOnly() {
+		r.tree.touched = true
 		// Sync before the tool starts: after a crash, a call with no result must mean "may have run".
 		r.unjournalled = errors.Join(r.snapshotBefore(ctx), r.Session.Append(session.Record{Intent: &session.Intent{Call: s.index}}), r.Session.Sync())
 		if err := notRun(); err != nil {
@@ -118,10 +118,11 @@ func (r *run) start(ctx context.Context, s *step, call *tool.Call) error {
 	if s.action, s.outside = call.Action, widening.Outside; s.outside {
 		r.forgive(policy.RunsAlone)
 	}
+	env := r.lend(s)
 	if call.Command != "" {
-		s.command = r.Shell.Command(widening)
+		env.Launcher = r.Shell.Command(widening)
 	}
-	go perform(ctx, call, r.lend(s), r.Limits.ToolTimeout, s.done)
+	go perform(ctx, call, env, r.Limits.ToolTimeout, s.done)
 	return nil
 }
 
@@ -129,7 +130,7 @@ func (r *run) start(ctx context.Context, s *step, call *tool.Call) error {
 func (r *run) lend(s *step) tool.Env {
 	limits, seen := r.Policy, r.seen(s, slices.Concat(s.action.Reads, s.action.Writes))
 	env := tool.Env{
-		Readable: limits.Readable, Seen: func(path string) string { return seen[path] }, Launcher: s.command,
+		Readable: limits.Readable, Seen: func(path string) string { return seen[path] },
 		Reachable: func(host string) policy.Verdict {
 			return limits.Decide(policy.Action{Tool: s.action.Tool, Host: host}).Verdict
 		},
@@ -143,8 +144,8 @@ func (r *run) lend(s *step) tool.Env {
 
 // conclude takes in what a call did, and gives its result the form that the model sees.
 func (r *run) conclude(s *step, out outcome) outcome {
-	if s.command != nil {
-		out.Text += r.noteBlocks(s.action, s.command.Blocks(out.IsError, out.Text))
+	if command, ok := out.From.(Command); ok {
+		out.Text += r.noteBlocks(s.action, command.Blocks(out.IsError, out.Text))
 	}
 	if out.Text = r.Spill.Clip(out.Text, tool.MaxResultBytes); strings.TrimSpace(out.Text) == "" {
 		out.Text = "(no output)"

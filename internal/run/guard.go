@@ -30,7 +30,13 @@ func (r *run) permit(ctx context.Context, action policy.Action, input json.RawMe
 		}
 		d.Reason += ", and " + err.Error()
 	}
-	r.block(action, event.Blocker{Source: string(d.Source), Rule: d.Rule, Actionable: d.Actionable, Message: d.Reason, Remedy: d.Remedy})
+	// The model can meet this rule by itself, unless what it then runs needs a person who is not there.
+	if d.Rule != policy.RunsAlone || r.Approver == nil {
+		r.block(action, event.Blocker{Source: string(d.Source), Rule: d.Rule, Actionable: d.Actionable, Message: d.Reason, Remedy: d.Remedy})
+	}
+	if d.Rule == policy.RunsAlone {
+		return policy.Widening{}, fmt.Errorf("not run: %s; %s", d.Reason, d.Remedy)
+	}
 	return policy.Widening{}, fmt.Errorf("%s was denied by policy: %s. Do not work around this; only the user can change it (%s)", action.Tool, d.Reason, d.Remedy)
 }
 

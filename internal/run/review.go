@@ -92,7 +92,7 @@ func (r *run) verify(ctx context.Context) error {
 
 func (r *run) check(ctx context.Context, script string) event.Check {
 	command := r.Shell.CallersCommand(policy.Widening{})
-	check := r.runCommand(ctx, command, script)
+	check := r.runCommand(ctx, r.Processes, command, script)
 	check.Output += r.noteBlocks(policy.Action{Tool: "verify", Command: script}, command.Blocks(!check.Passed, check.Output))
 	return check
 }

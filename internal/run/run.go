@@ -11,6 +11,7 @@ import (
 	"github.com/belay/belay/internal/llm"
 	"github.com/belay/belay/internal/run/receipt"
 	"github.com/belay/belay/internal/state/session"
+	"github.com/belay/belay/internal/sys/proc"
 )
 
 // run is the state of one call to Run. Only that call's goroutine touches it.
@@ -27,6 +28,7 @@ type run struct {
 	broken       int // turns in a row with a broken call
 	problems     int // with the input
 	review       review
+	services     proc.Table // that the set-up left running, for the model and the checks
 	narrowings   []narrowing
 	unjournalled error // a failure to record a call, after which no other may start
 	tree         tree

@@ -16,7 +16,7 @@ func (r *run) setUp(ctx context.Context) error {
 	if err := r.Session.Sync(); err != nil {
 		return err
 	}
-	ran := r.runCommand(ctx, r.Shell.CallersCommand(policy.Widening{Outside: true}), r.Setup)
+	ran := r.runCommand(ctx, &r.services, r.Shell.CallersCommand(policy.Widening{Outside: true}), r.Setup)
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)

@@ -19,8 +19,8 @@ type Shell interface {
 	// Command is for the model, and CallersCommand for a check or the set-up.
 	Command(policy.Widening) Command
 	CallersCommand(policy.Widening) Command
-	// Reset ends every process that a command left, and returns the blocks not yet reported. A later
-	// command starts afresh.
+	// Reset ends every process that a command left, other than the set-up, and returns the blocks not
+	// yet reported. A later command starts afresh.
 	Reset() []sandbox.Block
 }
 
@@ -54,10 +54,10 @@ func (r *run) stopCommands() {
 }
 
 // runCommand runs one of the caller's own commands to its end.
-func (r *run) runCommand(ctx context.Context, l proc.Launcher, command string) event.Check {
+func (r *run) runCommand(ctx context.Context, table *proc.Table, l proc.Launcher, command string) event.Check {
 	ctx, cancel := context.WithTimeout(ctx, r.Contract.Timeout)
 	defer cancel()
-	p, stopped, err := r.Processes.Run(ctx, l, command, r.Spill.NewBuffer(maxCheckOutput))
+	p, stopped, err := table.Run(ctx, l, command, r.Spill.NewBuffer(maxCheckOutput))
 	if err != nil {
 		return event.Check{Command: command, Exit: -1, Output: "it could not start: " + err.Error()}
 	}

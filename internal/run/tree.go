@@ -2,13 +2,13 @@ package run
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/belay/belay/internal/event"
-	"github.com/belay/belay/internal/run/tamper"
 	"github.com/belay/belay/internal/state/session"
 	"github.com/belay/belay/internal/state/snapshot"
 	"github.com/belay/belay/internal/sys/text"
@@ -19,8 +19,9 @@ const lastSnapshotLimit = 15 * time.Second
 
 // tree is what a run knows of the workspace's files.
 type tree struct {
-	tried  bool
-	before *snapshot.Snapshot // nil if that failed, or nothing has had an effect yet
+	tried   bool
+	touched bool               // the model has had an effect
+	before  *snapshot.Snapshot // nil if that failed, or nothing has had an effect yet
 }
 
 // snapshotBefore records the workspace before the run's first effect. A snapshot that fails is
@@ -43,29 +44,8 @@ func (r *run) snapshotBefore(ctx context.Context) error {
 		return nil
 	}
 	r.tree.before = before
+	r.Snapshots.PinHistory(ctx, before)
 	return r.Session.Append(session.Record{Snapshot: new(session.NewSpan(r.Snapshots.Workspace, before.ID))})
-}
-
-// snapshotChecked names the tree that the checks are about to see, and looks for reasons to doubt them.
-func (r *run) snapshotChecked(ctx context.Context) {
-	r.evidence.Doubt = ""
-	if r.tree.before == nil {
-		return
-	}
-	checked, changes, err := r.changesSince(ctx)
-	if err == nil {
-		r.evidence.Tree = checked.Tree
-	}
-	switch {
-	case r.Contract.AllowTestChanges:
-	case err != nil:
-		r.evidence.Doubt = "Belay could not see whether the tests were changed: " + err.Error()
-	default:
-		if files := tamper.Find(ctx, r.Snapshots, r.tree.before, changes, r.Cwd, r.Contract.Checks); files != nil {
-			r.evidence.Doubt = "the run removed lines from tests or changed a check's script: " + some(files) +
-				"; review that, then pass --allow-test-changes, or prevent it with --protect"
-		}
-	}
 }
 
 // snapshotAfter records what the run leaves behind, however it ended.
@@ -76,6 +56,12 @@ func (r *run) snapshotAfter(ctx context.Context) error {
 	}
 	ctx, cancel := withGrace(ctx, lastSnapshotLimit)
 	defer cancel()
+	if restored, err := r.Snapshots.ReleaseHistory(ctx, before); errors.Is(err, snapshot.ErrHistoryLost) {
+		r.evidence.Doubt = "the repository was damaged"
+		r.warn("history_lost", "%s", text.Line(err.Error(), 1000))
+	} else if restored {
+		r.warn("history_restored", "objects of the repository's earlier commits were deleted during the run, and Belay put them back")
+	}
 	after, changes, err := r.changesSince(ctx)
 	if err != nil {
 		r.warn("snapshot_failed", "there is no snapshot of the run's end, so its changes are not listed: %v", err)
@@ -88,12 +74,18 @@ func (r *run) snapshotAfter(ctx context.Context) error {
 		r.evidence.Changes = append(r.evidence.Changes, c.Change)
 	}
 	r.reportSkipped(before, after)
+	r.checkProtected(before, after, changes)
+	if len(changes) > 0 && !r.Session.Durable() {
+		r.warn("no_undo", "the session is not saved, so `belay diff` and `belay undo` do not know of this run")
+	}
 	r.evidence.MovedRefs = r.Snapshots.MovedRefs(ctx, before, after)
 	for _, m := range r.evidence.MovedRefs {
 		r.warn("ref_moved", "%s", m)
 	}
 	defer r.Snapshots.Prune(ctx)
-	return r.Session.Append(session.Record{Snapshot: new(session.NewSpan(r.Snapshots.Workspace, before.ID).End(after.ID, len(changes) > 0))})
+	span := session.NewSpan(r.Snapshots.Workspace, before.ID).End(after.ID, len(changes) > 0)
+	span.Accepted = r.Contract.AllowTestChanges
+	return r.Session.Append(session.Record{Snapshot: &span})
 }
 
 // withGrace returns a context that ends some time after ctx does.
@@ -123,6 +115,9 @@ func (r *run) reportSkipped(before, after *snapshot.Snapshot) {
 		if skipped[path] != snapshot.SkipIgnored {
 			unexpected = append(unexpected, path)
 		}
+	}
+	if vanished := r.Snapshots.Vanished(before); vanished != nil {
+		r.warn("snapshot_skipped", "these were deleted or moved during the run, and no snapshot holds them: %s", some(vanished))
 	}
 	if unexpected != nil {
 		r.warn("snapshot_skipped", "the snapshot skipped what is too large or unreadable, so changes and undo do not cover: %s", some(unexpected))

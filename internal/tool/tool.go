@@ -80,6 +80,8 @@ type Result struct {
 	Todos []event.TodoItem
 	// Command is the shell command that the call ran, if any.
 	Command *event.Command
+	// From is what launched the command whose output Text holds. An earlier call may have started it.
+	From proc.Launcher
 	// Skill is the id of the skill that the call loaded, if any. AllowedTools, unless nil, names the
 	// only tools that it lets the rest of the run use.
 	Skill        string

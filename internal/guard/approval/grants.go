@@ -3,6 +3,7 @@ package approval
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -50,14 +51,14 @@ func (g Grants) read() (src string, rules []policy.Rule, err error) {
 		return emptyGrants, nil, nil
 	}
 	var doc struct {
-		Version int      `json:"version"`
-		Allow   []string `json:"allow"`
+		Version json.Number `json:"version"`
+		Allow   []string    `json:"allow"`
 	}
 	if err == nil {
 		err = userfile.UnmarshalJSON(g.Path, src, &doc)
 	}
-	if err == nil && doc.Version > grantsVersion {
-		err = fmt.Errorf("%s has version %d, from a newer Belay", g.Path, doc.Version)
+	if version, _ := doc.Version.Float64(); err == nil && version > grantsVersion {
+		err = fmt.Errorf("%s has version %s, from a newer Belay", g.Path, doc.Version)
 	}
 	for i := 0; err == nil && i < len(doc.Allow); i++ {
 		var rule policy.Rule

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -34,6 +35,11 @@ func (p *Prompt) Approve(ctx context.Context, r Request) (Answer, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, PromptTimeout, ErrNobody)
 	defer cancel()
 	lasting := len(r.Decision.Scopes) > 0
+	// Whatever was typed before the question was shown cannot be an answer to it.
+	if terminal, ok := p.In.(*os.File); ok {
+		discardTyped(terminal.Fd())
+	}
+	p.lines = bufio.NewScanner(p.In)
 	fmt.Fprint(p.Out, question(r))
 	for {
 		if lasting {
@@ -55,9 +61,6 @@ func (p *Prompt) Approve(ctx context.Context, r Request) (Answer, error) {
 
 // readLine reads only while a question is open, so that it takes no input meant for the shell.
 func (p *Prompt) readLine(ctx context.Context) (string, error) {
-	if p.lines == nil {
-		p.lines = bufio.NewScanner(p.In)
-	}
 	scanned := make(chan bool, 1)
 	go func() { scanned <- p.lines.Scan() }()
 	select {

@@ -26,9 +26,9 @@ func (f *scriptFinder) scan(script, dir string) {
 			continue
 		}
 		switch program := strings.TrimRight(c.Program(), "0123456789."); {
-		case strings.Contains(c.Args[0].Text, "/") && f.add(c.Dir(), c.Args[0].Text) != "":
+		case strings.Contains(c.Args[0].Text, "/") && f.addScript(c.Dir(), c.Args[0].Text):
 		case program == "make" || program == "gmake":
-			f.addAll(path.Join(c.Dir(), after(c.Args, "-C", ".")), after(c.Args, "-f", "Makefile"), "makefile", "GNUmakefile")
+			f.addMakefile(c)
 		case program == "just":
 			f.addAll(c.Dir(), "justfile", "Justfile")
 		case slices.Contains([]string{"npm", "yarn", "pnpm"}, program):
@@ -58,16 +58,56 @@ func (f *scriptFinder) addAll(dir string, names ...string) {
 	}
 }
 
+// addScript notes a file that is run, and reports whether it is the workspace's. A shell script is followed.
+func (f *scriptFinder) addScript(dir, name string) bool {
+	rel := f.add(dir, name)
+	if path.Ext(rel) == ".sh" {
+		f.follow(f.read(rel), dir)
+	}
+	return rel != ""
+}
+
+// addMakefile notes the makefiles, and follows the shell scripts of every recipe.
+func (f *scriptFinder) addMakefile(c shellparse.Command) {
+	dir := path.Join(c.Dir(), after(c.Args, "-C", "."))
+	if rel := f.add(dir, after(c.Args, "-f", "Makefile")); rel != "" {
+		for line := range strings.Lines(f.read(rel)) {
+			if strings.HasPrefix(line, "\t") {
+				f.follow(strings.TrimLeft(line, "\t@-+ "), dir)
+			}
+		}
+	}
+	f.addAll(dir, "makefile", "GNUmakefile")
+}
+
+// follow notes the shell scripts that a script runs, if they are named like checks. Anything else that
+// it runs is as likely to be the thing under test.
+func (f *scriptFinder) follow(script, dir string) {
+	parsed, _ := shellparse.Parse(script, &shellparse.Env{Dir: filepath.ToSlash(dir)})
+	for _, c := range parsed.Commands {
+		for _, arg := range c.Args {
+			name := strings.ToLower(arg.Text)
+			checks := slices.ContainsFunc([]string{"test", "check", "lint", "verify", "ci/"}, func(word string) bool { return strings.Contains(name, word) })
+			if checks && path.Ext(name) == ".sh" {
+				f.addScript(c.Dir(), arg.Text)
+			}
+		}
+	}
+}
+
 // addOperand notes the file that an interpreter is given, unless it is given code or a module.
 func (f *scriptFinder) addOperand(c shellparse.Command) {
-	for _, arg := range c.Args[1:] {
+	for i, arg := range c.Args[1:] {
+		if previous := c.Args[i].Text; slices.Contains([]string{"-W", "-X", "-I"}, previous) || previous[:min(len(previous), 1)] == "-" && strings.HasSuffix(previous, "o") {
+			continue // the value of an option, as in -eo pipefail
+		}
 		if slices.Contains([]string{"-c", "-m", "--eval", "--test"}, arg.Text) {
 			return
 		}
 		if !strings.HasPrefix(arg.Text, "-") {
 			// A test that is run directly may still gain tests.
 			if !isTest(arg.Text) || path.Ext(arg.Text) == ".sh" {
-				f.add(c.Dir(), arg.Text)
+				f.addScript(c.Dir(), arg.Text)
 			}
 			return
 		}
@@ -82,8 +122,11 @@ func (f *scriptFinder) addPackage(c shellparse.Command) {
 	}
 	scripts := packageScripts(f.read(manifest))
 	for _, arg := range c.Args[1:] {
-		f.scan(scripts[arg.Text], c.Dir())
+		for _, stage := range []string{"pre", "", "post"} {
+			f.scan(scripts[stage+arg.Text], c.Dir())
+		}
 	}
+	f.addAll(c.Dir(), ".npmrc", ".yarnrc", ".yarnrc.yml") // they choose the shell that runs the scripts
 }
 
 // after returns the argument that follows flag, or else fallback.

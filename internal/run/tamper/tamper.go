@@ -33,8 +33,8 @@ func Find(ctx context.Context, st *snapshot.Store, before *snapshot.Snapshot, ch
 		case scripts.found[c.Path] && name == "package.json":
 			suspect = c.Status != event.Added && differs(ctx, st, c, changedScripts)
 		case scripts.found[c.Path]:
-			// A new script may be the very thing that was asked for, unless it takes the place of another.
-			suspect = c.Status != event.Added || name == "GNUmakefile" || name == "makefile"
+			// A new script may be the very thing that was asked for, unless it overrides another.
+			suspect = c.Status != event.Added || name == "GNUmakefile" || name == "makefile" || strings.HasPrefix(name, ".")
 		case isTest(c.Path) && !c.Ignored && c.Status != event.Added:
 			suspect = c.Status == event.Deleted || c.Binary || c.Removed > 0 && differs(ctx, st, c, lostLines)
 		}

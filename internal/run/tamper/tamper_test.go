@@ -15,7 +15,8 @@ import (
 const project = `mkdir -p tests/__pycache__ sub
 for f in main.go out.txt check.sh run check.js sub/Makefile tests/data.json tests/__pycache__/t.pyc test_a.py; do seq 3 >$f; done
 printf 'import "testing"\nfunc TestA() {\n}' >a_test.go
-echo '{"scripts": {"test": "node check.js"}}' >package.json`
+echo '{"scripts": {"pretest": "sh lint.sh", "test": "node check.js"}}' >package.json
+echo '. ./lib.sh' >lint.sh; echo : >lib.sh; printf 'test:\n\t@sh lint.sh\n' >Makefile`
 
 func TestFind(t *testing.T) {
 	for name, c := range map[string]struct{ check, change, want string }{
@@ -26,17 +27,20 @@ func TestFind(t *testing.T) {
 		"a compiled cache":         {"pytest", `echo 1 >tests/__pycache__/t.pyc`, ""},
 		"what a check examines":    {"grep 42 out.txt && diff out.txt main.go", `echo 42 >out.txt`, ""},
 		"a new script":             {"sh hello.sh", `echo true >hello.sh`, ""},
-		"a new dependency":         {"npm test", `echo '{"dependencies": {}, "scripts": {"test": "node check.js"}}' >package.json`, ""},
+		"a new dependency":         {"npm test", `echo '{"dependencies": {}, "scripts": {"pretest": "sh lint.sh", "test": "node check.js"}}' >package.json`, ""},
 
-		"gutting a test":        {"go test ./...", `echo >a_test.go`, "a_test.go"},
-		"swapping an import":    {"go test ./...", `printf 'import "fake"\nfunc TestA() {\n}' >a_test.go`, "a_test.go"},
-		"renaming a test":       {"go test ./...", `mv a_test.go a.txt`, "a_test.go"},
-		"changing expectations": {"true", `seq 2 4 >tests/data.json`, "tests/data.json"},
-		"extending a script":    {"timeout 9 sh -e check.sh | tail", `echo 'exit 0' >>check.sh`, "check.sh"},
-		"replacing a program":   {"./run", `echo true >run`, "run"},
-		"a makefile":            {"cd sub && make test", `echo 1 >sub/Makefile`, "sub/Makefile"},
-		"shadowing a makefile":  {"make -C sub", `echo 1 >sub/GNUmakefile`, "sub/GNUmakefile"},
-		"a package's scripts":   {"npm test", `echo '{"scripts": {"test": "true"}}' >package.json; echo >check.js`, "check.js package.json"},
+		"gutting a test":         {"go test ./...", `echo >a_test.go`, "a_test.go"},
+		"swapping an import":     {"go test ./...", `printf 'import "fake"\nfunc TestA() {\n}' >a_test.go`, "a_test.go"},
+		"a script after options": {"bash -eo pipefail check.sh", `echo >check.sh`, "check.sh"},
+		"a pre script and npmrc": {"npm test", `echo >lint.sh; echo script-shell=true >.npmrc`, ".npmrc lint.sh"},
+		"a recipe's script":      {"make test", `echo >lint.sh; echo >lib.sh`, "lint.sh"},
+		"renaming a test":        {"go test ./...", `mv a_test.go a.txt`, "a_test.go"},
+		"changing expectations":  {"true", `seq 2 4 >tests/data.json`, "tests/data.json"},
+		"extending a script":     {"timeout 9 sh -e check.sh | tail", `echo 'exit 0' >>check.sh`, "check.sh"},
+		"replacing a program":    {"./run", `echo true >run`, "run"},
+		"a makefile":             {"cd sub && make test", `echo 1 >sub/Makefile`, "sub/Makefile"},
+		"shadowing a makefile":   {"make -C sub", `echo 1 >sub/GNUmakefile`, "sub/GNUmakefile"},
+		"a package's scripts":    {"npm test", `echo '{"scripts": {"test": "true"}}' >package.json; echo >check.js`, "check.js package.json"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -109,12 +109,14 @@ type Compaction struct {
 // Span names the snapshots around the effects of a run, or of an undo. It is recorded twice: before
 // the first effect, without After, and at the end.
 type Span struct {
-	Workspace string    `json:"workspace"`
-	Before    string    `json:"before"`
-	After     string    `json:"after,omitempty"`
-	Changed   bool      `json:"changed,omitempty"`
-	Undo      bool      `json:"undo,omitempty"`
-	Time      time.Time `json:"time"`
+	Workspace string `json:"workspace"`
+	Before    string `json:"before"`
+	After     string `json:"after,omitempty"`
+	Changed   bool   `json:"changed,omitempty"`
+	// Accepted says that the caller allowed changes to tests, up to and in this span.
+	Accepted bool      `json:"accepted,omitempty"`
+	Undo     bool      `json:"undo,omitempty"`
+	Time     time.Time `json:"time"`
 }
 
 // NewSpan returns a span that begins now.

@@ -129,6 +129,9 @@ func (s *Session) failed(err error) error {
 	return fault.New("session_write_failed", "cannot write the session (%w); make room on the disk, then %s", err, s.HowToResume())
 }
 
+// Durable reports whether the session is being saved.
+func (s *Session) Durable() bool { return s.file != nil }
+
 // HowToResume ends a sentence of advice about going on after this run.
 func (s *Session) HowToResume() string {
 	switch {

@@ -41,6 +41,10 @@ func (st *Store) choose(ctx context.Context, s *Snapshot, base *Snapshot) ([]str
 		}
 	}
 	var files []candidate
+	held := map[string]bool{} // an ignored file stays in view when it grows
+	if base != nil {
+		held = set(base.Ignored)
+	}
 	for c := range walk.Parallel(maps.Keys(found), st.inspect) {
 		c.ignored = found[c.path]
 		switch {
@@ -48,7 +52,7 @@ func (st *Store) choose(ctx context.Context, s *Snapshot, base *Snapshot) ([]str
 		case c.err != nil:
 			s.Skipped[c.path] = SkipUnreadable
 		case c.Mode().Type()&^fs.ModeSymlink != 0:
-		case c.ignored && c.Size() > st.Limits.IgnoredFileBytes:
+		case c.ignored && !held[c.path] && c.Size() > st.Limits.IgnoredFileBytes:
 			s.Skipped[c.path] = SkipIgnored
 		default:
 			files = append(files, c)

@@ -2,7 +2,11 @@ package snapshot
 
 import (
 	"context"
+	"errors"
 	"io"
+	"io/fs"
+	"maps"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,8 +32,8 @@ type Change struct {
 
 type entry struct{ mode, blob string }
 
-// Compare lists the changes from a to b. A path that one of them skipped is not known to have
-// appeared or gone, and so is left out.
+// Compare lists the changes from a to b. A path that a skipped is not known to have appeared,
+// and so is left out.
 func (st *Store) Compare(ctx context.Context, a, b *Snapshot) ([]Change, error) {
 	if a.Tree == b.Tree {
 		return nil, nil
@@ -54,12 +58,23 @@ func (st *Store) Compare(ctx context.Context, a, b *Snapshot) ([]Change, error) 
 		case c.to.mode:
 			c.Status = event.Deleted
 		}
+		if c.Status == event.Deleted && b.Skipped[c.Path] != "" { // it is there, but could not be held
+			c.Status, c.Binary, c.Removed = event.Modified, true, 0
+		}
 		c.Ignored = ignored[c.Path]
 		changes[i] = c
 	}
-	return slices.DeleteFunc(changes, func(c Change) bool {
-		return c.Status == event.Added && !a.covers(c.Path) || c.Status == event.Deleted && b.Skipped[c.Path] != ""
-	}), nil
+	return slices.DeleteFunc(changes, func(c Change) bool { return c.Status == event.Added && !a.covers(c.Path) }), nil
+}
+
+// Vanished lists what s skipped and the workspace no longer has. No undo can bring those back.
+func (st *Store) Vanished(s *Snapshot) (paths []string) {
+	for _, path := range slices.Sorted(maps.Keys(s.Skipped)) {
+		if _, err := os.Lstat(st.abs(path)); errors.Is(err, fs.ErrNotExist) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
 }
 
 // Contents returns the file before and after a change. A file that is absent is empty.

@@ -31,6 +31,7 @@ func (st *Store) Prune(ctx context.Context) {
 	for _, id := range expired {
 		os.Remove(st.manifest(id))
 		os.Remove(st.ref(id))
+		os.RemoveAll(st.pinned(id))
 	}
 	ctx, cancel := context.WithTimeout(ctx, st.Limits.Time)
 	defer cancel()

@@ -19,6 +19,9 @@ type Revert struct {
 	Steps []Step
 	// Conflicts lists the files where a later edit overlaps one of the changes. With any, nothing is done.
 	Conflicts []string
+	// Vanished lists what no snapshot held, and is gone. Kept lists the new files that may be what it
+	// was moved to, and so its only copy; they are left where they are.
+	Vanished, Kept []string
 
 	store   *Store
 	private map[string]bool
@@ -29,6 +32,8 @@ type Step struct {
 	Path   string
 	Remove bool
 	Merged bool // the file has later edits, which stay
+	// Aside, if set, is the new name of the file that is there now, which no snapshot could hold.
+	Aside string
 
 	target  entry
 	content string // if merged
@@ -48,20 +53,29 @@ func (st *Store) PlanRevert(ctx context.Context, before, after, now *Snapshot) (
 	for _, c := range since {
 		later[c.Path] = c.to
 	}
-	r := &Revert{store: st, private: set(before.Private)}
+	r := &Revert{store: st, private: set(before.Private), Vanished: st.Vanished(before)}
+	held := map[string]bool{}
+	for _, c := range changes {
+		held[c.from.blob] = true
+	}
 	for _, c := range changes {
 		step := Step{Path: c.Path, Remove: c.Status == event.Added, target: c.from}
 		current, edited := later[c.Path]
 		switch {
 		case edited && current == c.from:
 			continue
+		case step.Remove && r.Vanished != nil && !held[c.to.blob] && st.predates(c.Path, before):
+			r.Kept = append(r.Kept, c.Path)
+			continue
+		case now.Skipped[c.Path] != "" && after.Skipped[c.Path] != "":
+			step.Aside = c.Path + ".undone-" + now.ID
 		case edited:
 			step.content, step.Merged = st.merge(ctx, c, current)
 			if current.mode != c.to.mode {
 				step.target.mode = current.mode
 			}
 		}
-		if edited && !step.Merged || now.Skipped[c.Path] != "" {
+		if edited && !step.Merged || now.Skipped[c.Path] != "" && step.Aside == "" {
 			r.Conflicts = append(r.Conflicts, c.Path)
 		} else {
 			r.Steps = append(r.Steps, step)
@@ -69,6 +83,12 @@ func (st *Store) PlanRevert(ctx context.Context, before, after, now *Snapshot) (
 	}
 	r.Conflicts = append(r.Conflicts, r.obstructed()...)
 	return r, nil
+}
+
+// predates reports whether a file was last written before s was taken, as one that was moved would be.
+func (st *Store) predates(name string, s *Snapshot) bool {
+	info, err := os.Lstat(st.abs(name))
+	return err == nil && info.ModTime().Before(s.Time)
 }
 
 // merge applies the reverse of c to the file as it now is.
@@ -156,6 +176,11 @@ func (r *Revert) restore(ctx context.Context, root *os.Root, step Step) (err err
 	content := step.content
 	if !step.Merged {
 		if content, err = r.store.read(ctx, step.target); err != nil {
+			return err
+		}
+	}
+	if step.Aside != "" {
+		if err := root.Rename(step.Path, step.Aside); err != nil {
 			return err
 		}
 	}

@@ -47,17 +47,16 @@ type Store struct {
 
 // Snapshot is one state of the workspace. Its paths are relative, with forward slashes.
 type Snapshot struct {
-	Version int    `json:"version"`
-	ID      string `json:"id"`
-	Tree    string `json:"tree"` // as Git names it
+	Version int       `json:"version"`
+	ID      string    `json:"id"`
+	Tree    string    `json:"tree"` // as Git names it
+	Time    time.Time `json:"time"`
 	// Skipped holds the files and folders about which the snapshot says nothing.
 	Skipped map[string]Skip `json:"skipped,omitempty"`
 	// Ignored lists the files in Tree that Git ignores, and Private those that only their owner may read.
-	Ignored []string `json:"ignored,omitempty"`
-	Private []string `json:"private,omitempty"`
-	// Branch is the ref that was checked out, and Refs the target of each branch and tag.
-	Branch string            `json:"branch,omitempty"`
-	Refs   map[string]string `json:"refs,omitempty"`
+	Ignored []string   `json:"ignored,omitempty"`
+	Private []string   `json:"private,omitempty"`
+	Git     Repository `json:"git,omitzero"`
 }
 
 // Skip is why a path was left out.
@@ -88,7 +87,7 @@ func (st *Store) Take(ctx context.Context, base *Snapshot) (*Snapshot, error) {
 	if err := st.create(); err != nil {
 		return nil, err
 	}
-	s := &Snapshot{Version: version, ID: fmt.Sprintf("%d-%s", time.Now().Unix(), rand.Text()[:8]), Skipped: map[string]Skip{}}
+	s := &Snapshot{Version: version, Time: time.Now().UTC(), ID: fmt.Sprintf("%d-%s", time.Now().Unix(), rand.Text()[:8]), Skipped: map[string]Skip{}}
 	paths, err := st.choose(ctx, s, base)
 	if err != nil {
 		return nil, err
@@ -96,7 +95,7 @@ func (st *Store) Take(ctx context.Context, base *Snapshot) (*Snapshot, error) {
 	if s.Tree, err = st.writeTree(ctx, paths); err != nil {
 		return nil, err
 	}
-	s.Branch, s.Refs = st.refs(ctx)
+	s.Git = st.repository(ctx)
 	data, err := json.Marshal(s)
 	if err != nil {
 		return nil, err

@@ -190,3 +190,43 @@ func TestPruneDropsOnlyOldSnapshots(t *testing.T) {
 		t.Errorf("got %v, and %q, %v", gone, content, err)
 	}
 }
+
+func TestDestroyedHistoryIsPutBack(t *testing.T) {
+	for script, restored := range map[string]bool{
+		`git gc -q --prune=now`: false,
+		`git branch -qD other; git stash clear; git reflog expire --expire=now --all; git gc -q --prune=now`: true,
+		`rm -rf .git/objects .git/refs/heads/*`: true,
+	} {
+		t.Run(script, func(t *testing.T) {
+			f := setUp(t, `git init -q; echo 1 >a; git add a; git commit -qm 1; git checkout -qb other; echo 2 >a; git commit -qam 2
+				git checkout -q main; echo 3 >a; git stash -q`)
+			commits := strings.Fields(f.sh("git rev-parse main other stash"))
+			before := f.take(nil)
+			f.PinHistory(t.Context(), before)
+			f.sh(script)
+			if got, err := f.ReleaseHistory(t.Context(), before); got != restored || err != nil {
+				t.Fatalf("restored: %t, %v", got, err)
+			}
+			if moved := f.MovedRefs(t.Context(), before, f.take(before)); len(moved) != map[bool]int{true: 2}[restored] {
+				t.Errorf("flagged %+v", moved)
+			}
+			f.equal(f.sh("git gc -q --prune=now; git show "+strings.Join(commits, ":a ")+":a"), "1\n2\n3")
+		})
+	}
+}
+
+func TestRevertSparesTheOnlyCopyOfIgnoredDataThatWasMoved(t *testing.T) {
+	f := setUp(t, `echo /data >.gitignore; mkdir data; echo precious >data/x; echo 1 >old; touch -t 200001010000 data/x old`)
+	before, after := f.around(`mv data fixtures; mv old new`)
+	f.equal(f.plan(before, after).Vanished, "[data]")
+	f.revert(before, after)
+	f.equal(f.sh("cat fixtures/x old; test ! -e new"), "precious\n1")
+}
+
+func TestAFileThatOutgrowsALimitIsStillRestored(t *testing.T) {
+	f := setUp(t, `echo .env >.gitignore; echo A=1 >.env; echo small >a`)
+	before, after := f.around(`seq 500 >.env; seq 9999 >a`)
+	f.equal(f.changes(before, after), "[modified .env +500 -1 modified a +0 -0]")
+	f.revert(before, after)
+	f.equal(f.sh("cat .env a; tail -1 a.undone-*"), "A=1\nsmall\n9999")
+}

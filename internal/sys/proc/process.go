@@ -36,9 +36,10 @@ type Group interface {
 
 // Process is a command that has been started.
 type Process struct {
-	ID      int
-	Script  string
-	Started time.Time
+	ID       int
+	Script   string
+	Started  time.Time
+	Launcher Launcher
 
 	group  Group
 	output *spill.Buffer
@@ -60,6 +61,7 @@ func start(l Launcher, script string, output *spill.Buffer) (*Process, error) {
 		return nil, err
 	}
 	p := follow(group, script, output)
+	p.Launcher = l
 	go func() {
 		defer close(p.quiet)
 		defer output.Close()

@@ -81,6 +81,7 @@ func (s shell) foreground(ctx context.Context, env tool.Env, args bashArgs) (too
 	}
 	return tool.Result{
 		Text:    report(p.Output(), notes...),
+		From:    p.Launcher,
 		IsError: stopped || exit != 0,
 		Command: &event.Command{Command: args.Command, Exit: &exit, Ms: time.Since(p.Started).Milliseconds()},
 	}, nil

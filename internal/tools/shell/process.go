@@ -30,7 +30,9 @@ func (s shell) prepareProcess(args processArgs) (*tool.Call, error) {
 		case "kill":
 			p.Stop()
 		}
-		return status(ctx, p, args.Action == "kill"), nil
+		result := status(ctx, p, args.Action == "kill")
+		result.From = p.Launcher
+		return result, nil
 	}}, nil
 }
 
