@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/belay/belay/internal/define"
 	"github.com/belay/belay/internal/define/agent"
 	"github.com/belay/belay/internal/guard/policy"
 	"github.com/belay/belay/internal/llm/catalog"
@@ -17,48 +17,48 @@ import (
 	"github.com/belay/belay/internal/tools/mcp"
 )
 
-// knownServers reads every MCP file that counts for the agent. A project's is the last word for the
-// default agent, the first for one of the project's own, and nothing to any other.
-func (b *builder) knownServers() ([]mcp.Server, error) {
-	var plugins, project, named []mcp.Server
+// Servers reads every MCP file that counts for an agent, and files besides. A project's comes last for
+// the default agent, first for one of the project's own, and not at all for any other.
+func Servers(settings *config.Loaded, a *agent.Agent, files ...string) ([]mcp.Server, error) {
+	var plugins, own, project, named []mcp.Server
 	var errs []error
-	add := func(to *[]mcp.Server) func([]mcp.Server, error) {
-		return func(servers []mcp.Server, err error) { *to, errs = append(*to, servers...), append(errs, err) }
-	}
-	for _, p := range b.agent.kit.Plugins {
-		if p.MCP != nil {
-			add(&plugins)(mcp.Parse("the plugin "+p.Name, string(p.MCP), p.Dir))
+	into := func(list *[]mcp.Server) func([]mcp.Server, error) {
+		return func(servers []mcp.Server, err error) {
+			if list == &own && errors.Is(err, fs.ErrNotExist) {
+				return
+			}
+			merged, mergeErr := mcp.Merge(*list, servers)
+			*list, errs = merged, append(errs, err, mergeErr)
 		}
 	}
-	for _, f := range slices.Backward(b.Settings.Trusted(config.MCPFile)) {
-		add(&project)(mcp.Parse(f.Path, f.Text, b.Settings.ProjectRoot))
+	for _, p := range (define.Library{Settings: settings}).Plugins(a.ID) {
+		if p.MCP != nil {
+			into(&plugins)(mcp.Parse("the plugin "+p.Name, string(p.MCP), p.Dir))
+		}
 	}
-	for _, path := range b.MCPFiles {
-		path, _ = filepath.Abs(path)
-		add(&named)(mcp.Load(path))
+	into(&own)(mcp.Load(mcp.UserFile(settings.Home)))
+	for _, f := range slices.Backward(settings.Trusted(config.MCPFile)) {
+		into(&project)(mcp.Parse(f.Path, f.Text, settings.ProjectRoot))
 	}
-	own, err := mcp.Load(mcp.UserFile(b.Settings.Home))
-	if !errors.Is(err, fs.ErrNotExist) {
-		errs = append(errs, err)
+	for _, path := range files {
+		into(&named)(mcp.Load(resolve(path)))
 	}
-	if err := errors.Join(errs...); err != nil {
-		return nil, coded("mcp_config_invalid", err)
+	order := [][]mcp.Server{plugins, own, named}
+	if a.IsDefault() {
+		order = [][]mcp.Server{plugins, own, project, named}
+	} else if a.Source == agent.Project {
+		order = slices.Insert(order, 0, project)
 	}
-	switch {
-	case b.agent.IsDefault():
-		return mcp.Merge(plugins, own, project, named)
-	case b.agent.Source == agent.Project:
-		return mcp.Merge(project, plugins, own, named)
-	}
-	return mcp.Merge(plugins, own, named)
+	servers, err := mcp.Merge(order...)
+	return servers, coded("invalid_mcp_config", errors.Join(append(errs, err)...))
 }
 
 // serverOffers returns the tools of the agent's MCP servers. One that fails stops the run if it was
 // asked for by name, and is otherwise a warning.
 func (b *builder) serverOffers(ctx context.Context) ([]offer, error) {
-	known, err := b.knownServers()
+	known, err := Servers(b.Settings, b.agent.Agent, b.MCPFiles...)
 	if err != nil {
-		return nil, coded("mcp_config_invalid", err)
+		return nil, err
 	}
 	for _, name := range b.agent.MCPs {
 		if name != "*" && !slices.ContainsFunc(known, func(s mcp.Server) bool { return key(s.Name) == key(name) && !s.Disabled }) {
@@ -84,7 +84,7 @@ func (b *builder) serverOffers(ctx context.Context) ([]offer, error) {
 	offers := make([]offer, len(tools))
 	for i, t := range tools {
 		// A list that picks among a server's tools has only those.
-		server, _ := tool.Server(t.Name)
+		server, _ := mcp.Origin(t)
 		if offers[i] = (offer{tools: tools[i : i+1], grant: regardless}); mentions(b.agent.Tools, server) {
 			offers[i].grant = toNone
 		}

@@ -1,16 +1,13 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/belay/belay/internal/app"
-	"github.com/belay/belay/internal/define"
-	"github.com/belay/belay/internal/state/config"
+	"github.com/belay/belay/internal/define/agent"
 	"github.com/belay/belay/internal/tools/mcp"
 )
 
@@ -79,24 +76,8 @@ func (g *globals) mcpSetup() (mcpSetup, error) {
 		return mcpSetup{}, err
 	}
 	g.warn(settings.Warnings...)
-	var (
-		lists [][]mcp.Server // in rising order of precedence
-		errs  []error
-	)
-	add := func(servers []mcp.Server, err error) {
-		if !errors.Is(err, fs.ErrNotExist) {
-			lists, errs = append(lists, servers), append(errs, err)
-		}
-	}
-	for _, p := range (define.Library{Settings: settings}).Plugins("") {
-		add(mcp.Parse("the plugin "+p.Name, string(p.MCP), p.Dir))
-	}
-	add(mcp.Load(mcp.UserFile(settings.Home)))
-	for _, f := range settings.Trusted(config.MCPFile) {
-		add(mcp.Parse(f.Path, f.Text, settings.ProjectRoot))
-	}
-	servers, err := mcp.Merge(lists...)
-	return mcpSetup{servers, settings.Home, cwd}, errors.Join(append(errs, err)...)
+	servers, err := app.Servers(settings, &agent.Agent{ID: agent.DefaultID})
+	return mcpSetup{servers, settings.Home, cwd}, err
 }
 
 func findMCPServer(servers []mcp.Server, name string) (mcp.Server, bool) {
