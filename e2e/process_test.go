@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -152,7 +153,7 @@ func TestAKillAfterAnyEventLosesNothingAndRepeatsNothing(t *testing.T) {
 			b.mock.Append(done)
 			b.exec("--session-id", "s", "go on").want("exitCode", "0")
 			sent, log := string(b.lastRequest().Body), b.read("log")
-			if !strings.HasPrefix("a\nb\n", log) || event != "system" && !strings.Contains(sent, "the task") || log != "" && !strings.Contains(sent, "echo a") {
+			if !slices.Contains([]string{"", "a\n", "a\nb\n"}, log) || event != "system" && !strings.Contains(sent, "the task") || log != "" && !strings.Contains(sent, "echo a") {
 				t.Errorf("the log is %q, and the request %s", log, sent)
 			}
 		})

@@ -68,11 +68,12 @@ func printRevert(g *globals, last *app.LastRun, plan *snapshot.Revert) {
 	fmt.Fprintf(g.Stdout, "Undoing the last %s of session %s, in %s:\n", what, last.Session, text.Line(last.Span.Workspace, 200))
 	for _, step := range plan.Steps {
 		verb, note := "restore", ""
-		if step.Remove {
+		switch {
+		case step.Remove:
 			verb = "remove"
-		} else if step.Merged {
+		case step.Merged:
 			note = " (keeping your later edits)"
-		} else if step.Aside != "" {
+		case step.Aside != "":
 			note = " (what is there now is too large to keep, and is renamed to " + text.Line(step.Aside, 300) + ")"
 		}
 		fmt.Fprintf(g.Stdout, "  %-8s %s%s\n", verb, text.Line(text.Visible(step.Path), 300), note)
