@@ -168,7 +168,7 @@ func TestNextLoginAsksForTheMissingScope(t *testing.T) {
 	f.callFails(tools, "mcp__test__echo", `scope "write"`, "belay mcp login test")
 	f.login(s)
 	wantText(t, f.call(tools, "mcp__test__echo"), "echo{}")
-	a.change(func() { wantText(t, a.granted, "mine write", "!read") })
+	a.change(func() { wantText(t, a.granted, "mine", "write", "!read") })
 }
 
 func TestLoginHeedsOnlyItsOwnAnswer(t *testing.T) {
