@@ -51,6 +51,7 @@ func (j *judge) file(u use) {
 	if !u.scratch {
 		j.restrict(s, func() string { return j.describe(u) })
 	}
+	j.guardHistory(u, s)
 	inside := u.scratch || j.inside(key, u.write)
 	if !inside && u.write && u.sandboxed && !u.unlikely {
 		j.Widening.Writable = append(j.Widening.Writable, filepath.FromSlash(u.path))

@@ -110,6 +110,7 @@ type objection struct {
 	firm bool
 	// words, unless 0, says that the profile names this command. Only an exception lifts such a
 	// denial, and only a rule of so many words answers such a question: command(git) is no leave to push.
+	// For a path in a Git directory, the rule has to say .git.
 	words int
 }
 

@@ -220,9 +220,17 @@ func (p *Policy) requested(s subject) bool {
 // covering returns the first rule that allows s and has at least that many words, or nil.
 func covering(rules []Rule, s subject, words int) *Rule {
 	for i := range rules {
-		if r := &rules[i]; r.allows(s) && (words == 0 || r.verb == verbExact || len(r.words) >= words && r.starts(s.cmd.Effects.Args)) {
+		if r := &rules[i]; r.allows(s) && (words == 0 || r.names(s, words)) {
 			return r
 		}
 	}
 	return nil
+}
+
+// names reports whether a rule that allows s is specific enough for what a profile objects to by name.
+func (r *Rule) names(s subject, words int) bool {
+	if s.cmd == nil {
+		return r.namesGit()
+	}
+	return r.verb == verbExact || len(r.words) >= words && r.starts(s.cmd.Effects.Args)
 }

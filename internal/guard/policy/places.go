@@ -176,10 +176,7 @@ func (l *places) control(key string, tree bool) string {
 		}
 	}
 	// Other repositories and sub-projects have controls too, which are known by name.
-	rest := key
-	if within(l.workspaceKey, key) {
-		rest = key[len(strings.TrimSuffix(l.workspaceKey, "/")):]
-	}
+	rest := l.local(key)
 	for _, name := range l.controlNames {
 		if strings.Contains(rest, name) && strings.Contains(rest+"/", "/"+name+"/") {
 			return key[:strings.LastIndex(key+"/", "/"+name+"/")+1+len(name)]
@@ -194,6 +191,14 @@ func (l *places) control(key string, tree bool) string {
 		return key
 	}
 	return ""
+}
+
+// local returns the part of key whose names count: those that lead to the workspace do not.
+func (l *places) local(key string) string {
+	if within(l.workspaceKey, key) {
+		return key[len(strings.TrimSuffix(l.workspaceKey, "/")):]
+	}
+	return key
 }
 
 // protected returns the --protect glob that writing to key would break, or "".

@@ -1,7 +1,7 @@
 package program
 
 import (
-	"path"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -27,6 +27,9 @@ func (a *analysis) git() bool {
 	if !a.gitInspection(sub.Text) && !a.gitChange(sub.Text) && !a.gitTransfer(sub.Text) {
 		a.Class = Other
 		a.mention(a.args...)
+	}
+	if shellparse.Among(sub.Text, "gc maintenance") && slices.ContainsFunc(globals, setsExpiry) {
+		a.discard(pruneNow)
 	}
 
 	dir := word{Text: "."}
@@ -123,8 +126,12 @@ func (a *analysis) gitChange(sub string) bool {
 		}
 	case "init":
 		o = options{text: "-b --initial-branch", runs: "--template --separate-git-dir"}
+	case "update-ref":
+		o.text = "-m"
+	case "prune", "read-tree", "checkout-index", "maintenance":
+		a.Class = Other // known only for the forms that lose work
 	case "add", "branch", "reset", "rm", "mv", "clean", "cherry-pick", "revert", "bisect", "reflog", "gc", "fsck", "update-index",
-		"update-ref", "symbolic-ref", "hash-object", "write-tree", "commit-tree", "sparse-checkout":
+		"symbolic-ref", "hash-object", "write-tree", "commit-tree", "sparse-checkout":
 	default:
 		return false
 	}
@@ -148,34 +155,11 @@ func (a *analysis) gitChange(sub string) bool {
 	default:
 		a.read(operands...)
 	}
-	if form := a.discarding(sub, opts, operands); form != "" {
-		a.Class, a.Discards, a.Alike, a.Name = Destructive, true, false, "git "+form
-		if _, marker, ok := strings.Cut(form, " "); ok && first(a.args) != marker {
-			a.Args = slices.Concat(shellparse.Words("git", sub, marker), a.args)
-		}
+	if form := cmp.Or(a.discarding(sub, opts, operands), forgetting(sub, opts, operands)); form != "" {
+		a.discard(form)
 	}
-	a.Alike = a.Alike && sub != "clean" && sub != "restore" // whose names are those of their discarding forms
+	a.Alike = a.Alike && !shellparse.Among(sub, "clean restore prune") // whose names are those of their discarding forms
 	return true
-}
-
-// discarding returns the name of the form of a subcommand that loses uncommitted work, or "".
-func (a *analysis) discarding(sub string, opts shellparse.Options, operands []word) string {
-	forced := opts.Has("-f --force --discard-changes")
-	switch verb := first(operands); {
-	case sub == "reset" && opts.Has("--hard"):
-		return "reset --hard"
-	case sub == "clean" && !opts.Has("-n --dry-run"), sub == "restore" && (!opts.Has("-S --staged") || opts.Has("-W --worktree")):
-		return sub
-	case sub == "stash" && (verb == "drop" || verb == "clear"), sub == "worktree" && verb == "remove" && forced:
-		return sub + " " + verb
-	case (sub == "checkout" || sub == "switch") && forced:
-		return sub + " --force"
-	case sub == "checkout" && !opts.Has("-b -B --ours --theirs") && (len(operands) > 1 || opts.Has("--pathspec-from-file") ||
-		len(operands) == 1 && (verb == "." || strings.Contains(verb, "*") || a.env.Holds(path.Split(strings.TrimSuffix(a.locate(operands[0]), "/"))) ||
-			slices.ContainsFunc(a.args, func(w word) bool { return w.Text == "--" }) && a.args[len(a.args)-1].Text != "--")):
-		return "checkout --"
-	}
-	return ""
 }
 
 // gitTransfer handles the subcommands that talk to another repository. They need the person's

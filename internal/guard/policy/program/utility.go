@@ -153,11 +153,23 @@ func (a *analysis) find() {
 			a.Class, a.Name, a.Inspects, a.Alike = Destructive, "find -delete", false, false
 			a.Args = slices.Concat(shellparse.Words("find", "-delete"), a.args)
 			for _, root := range shellparse.Roots(a.args) {
-				a.write(shellparse.Found(root))
+				if i == len(a.args)-1 && findsLocks(a.args[:i]) && slices.Contains(strings.Split(root.Text, "/"), ".git") {
+					a.write(root.With(root.Text + "/*.lock"))
+				} else {
+					a.write(shellparse.Found(root))
+				}
 			}
 			return
 		}
 	}
+}
+
+// findsLocks reports whether every file that passes find's tests is surely named *.lock.
+func findsLocks(args []word) bool {
+	opts, _ := shellparse.Scan(args, "-name -type -mmin -mtime -maxdepth")
+	return opts.Only("-name -type -mmin -mtime -maxdepth") &&
+		!slices.ContainsFunc(args, func(w word) bool { return w.Dynamic || shellparse.Among(w.Text, "! , (") }) &&
+		slices.ContainsFunc(opts.Values("-name"), func(w word) bool { return strings.HasSuffix(w.Text, ".lock") })
 }
 
 func (a *analysis) awk() {
