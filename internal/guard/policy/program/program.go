@@ -138,6 +138,9 @@ func (a *analysis) identify() {
 			a.Name += " " + a.args[0].Text
 		}
 	}
+	if a.Outside && a.asksAboutItself() {
+		a.Effects = Effects{Class: Other, Name: a.Name, Args: a.Args, Files: a.Files}
+	}
 
 	a.Family = cmp.Or(a.Family, a.Name)
 
