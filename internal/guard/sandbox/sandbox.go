@@ -2,7 +2,8 @@
 //
 // [Probe] finds what this machine can enforce. A [Sandbox] lasts for a session, and gives a [Command]
 // for each thing to run. The subpackages do the parts: layout decides each path's access, toolchain
-// knows the caches and registries, keeper enforces on Linux and seatbelt on macOS.
+// knows the caches and registries, history knows what was committed beforehand, keeper enforces on
+// Linux and seatbelt on macOS.
 package sandbox
 
 import (
@@ -13,6 +14,7 @@ import (
 
 	"github.com/belay/belay/internal/guard/egress"
 	"github.com/belay/belay/internal/guard/policy"
+	"github.com/belay/belay/internal/guard/sandbox/history"
 	"github.com/belay/belay/internal/guard/sandbox/keeper"
 	"github.com/belay/belay/internal/guard/sandbox/layout"
 	"github.com/belay/belay/internal/sys/fault"
@@ -46,6 +48,7 @@ type Sandbox struct {
 
 	mu      sync.Mutex
 	session *session
+	past    func() *history.Past // from before the first command, whichever session ran it
 	closed  bool
 }
 
@@ -87,7 +90,11 @@ func (s *Sandbox) open() (*session, error) {
 	if s.session != nil {
 		unreported = s.session.close()
 	}
-	next, err := startSession(s.options)
+	if s.past == nil {
+		s.past = sync.OnceValue(func() *history.Past { return history.Record(layout.Real(s.options.Workspace), s.options.HostEnv) })
+		go s.past()
+	}
+	next, err := startSession(s.options, s.past)
 	if err != nil {
 		return nil, err
 	}
@@ -139,8 +146,10 @@ func (c *Command) Blocks(failed bool, output string) []Block {
 	for _, r := range c.runs {
 		blocks = append(blocks, r.session.take(r, !failed)...)
 	}
-	if last := c.runs[len(c.runs)-1]; failed {
-		reader := symptoms{status: c.sandbox.options.Status, dir: c.sandbox.options.Dir, script: last.script, layout: last.layout, rules: last.rules, listening: listeningPorts}
+	last := c.runs[len(c.runs)-1]
+	reader := symptoms{status: c.sandbox.options.Status, dir: c.sandbox.options.Dir, script: last.script, layout: last.layout, rules: last.rules, listening: listeningPorts}
+	blocks = append(blocks, reader.stuck(output)...)
+	if failed {
 		blocks = append(blocks, reader.blocks(output)...)
 	}
 	return slices.Compact(blocks)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/belay/belay/internal/guard/egress"
 	"github.com/belay/belay/internal/guard/policy"
+	"github.com/belay/belay/internal/guard/sandbox/history"
 	"github.com/belay/belay/internal/guard/sandbox/layout"
 	"github.com/belay/belay/internal/guard/sandbox/toolchain"
 )
@@ -38,7 +39,8 @@ type session struct {
 	closed     bool
 }
 
-func startSession(o Options) (*session, error) {
+// startSession starts a session. It waits for past only after its own work, which can overlap with that.
+func startSession(o Options, past func() *history.Past) (*session, error) {
 	rules, err := egress.ParseRules(o.Hosts)
 	if err != nil {
 		return nil, err
@@ -53,7 +55,7 @@ func startSession(o Options) (*session, error) {
 		return nil, err
 	}
 	s := &session{preparation: p, backend: b, outlet: newOutlet(p, b, rules)}
-	s.watch = watch{plan: p.plan, aside: filepath.Join(o.CacheDir, "aside")}
+	s.watch = watch{plan: p.plan, past: past(), aside: filepath.Join(o.CacheDir, "aside")}
 	s.patrol = time.AfterFunc(patrolEvery, s.check)
 	return s, nil
 }

@@ -33,7 +33,11 @@ type symptoms struct {
 func (s symptoms) blocks(output string) (blocks []Block) {
 	tail := strings.Split(strings.TrimSpace(output[max(0, len(output)-tailBytes):]), "\n")
 	tail = tail[max(0, len(tail)-tailLines):]
+	stuck := len(s.stuck(output)) > 0
 	for i, line := range tail {
+		if stuck && unremoved(line) != "" {
+			continue // which has a better account than this could give
+		}
 		if i >= 3 && strings.TrimSpace(tail[i-1]) == "Caused by:" { // Rust names the path above the cause
 			line = tail[i-3] + ":" + line
 		}
@@ -81,8 +85,7 @@ func (s symptoms) file(line string) (Block, bool) {
 		}
 		path = layout.Real(path)
 		info, err := os.Stat(path)
-		access, rule := s.layout.Access(path), s.layout.Nearest(path)
-		protected := access == layout.Read && rule != "" && s.layout.Access(filepath.Dir(rule)) == layout.Write && !s.opened(rule)
+		access, protected := s.layout.Access(path), s.protects(path)
 		refused := mounts && readOnly || !mounts && denied && userMayWrite(path)
 		switch {
 		case access == layout.Hide && (err == nil || readOnly):
@@ -102,6 +105,12 @@ func (s symptoms) file(line string) (Block, bool) {
 		return Block{Message: "a write outside the writable folders failed: " + strings.TrimSpace(line), Remedy: writeRemedy("the folder")}, true
 	}
 	return Block{}, false
+}
+
+// protects reports whether path is read-only in a place that is otherwise writable.
+func (s symptoms) protects(path string) bool {
+	rule := s.layout.Nearest(path)
+	return rule != "" && s.layout.Rules[rule] == layout.Read && s.layout.Access(filepath.Dir(rule)) == layout.Write && !s.opened(rule)
 }
 
 func (s symptoms) holdsProtected(dir string) bool {

@@ -7,13 +7,16 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/belay/belay/internal/guard/sandbox/history"
 	"github.com/belay/belay/internal/guard/sandbox/layout"
 )
 
 // watch guards the protected paths that do not exist. Nothing can be mounted on those without leaving a
-// placeholder in the project, so they are noticed when they appear, and moved aside.
+// placeholder in the project, so they are noticed when they appear, and moved aside. One that Git has only
+// checked out may stay, and is looked at again in every sweep for as long as a command could change it.
 type watch struct {
 	plan    *layout.Plan
+	past    *history.Past
 	aside   string
 	absent  map[string]bool
 	matches []string // those that were there before any running command; sorted
@@ -32,7 +35,7 @@ func (w *watch) add(l *layout.Layout) {
 
 func (w *watch) sweepAbsent() (blocks []Block) {
 	for _, path := range slices.Sorted(maps.Keys(w.absent)) {
-		if !layout.Inert(path) {
+		if !layout.Inert(path) && !w.past.Holds(path) {
 			blocks = append(blocks, w.evict(path, "is protected", Block{Remedy: protectedRemedy})...)
 		}
 	}
