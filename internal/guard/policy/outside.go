@@ -27,7 +27,7 @@ func (j *judge) findRiders(cmds []command) {
 		switch c.Unique = c.Unique || unique; {
 		case !c.Outside:
 		case slices.ContainsFunc(c.Command.Args, func(w shellparse.Word) bool { return w.Dynamic || w.Found }):
-			c.Caveat = "an argument that is not known until it runs"
+			c.Caveat = program.ComputedArgument
 		case c.Foreign:
 			c.Caveat = "a program that is given by its path"
 		case c.Class == ClassVCSRemote && !j.inOwnRepository(c):

@@ -37,6 +37,21 @@ func TestWriteBesideTheWorkspaceFailsAndIsExplained(t *testing.T) {
 	})
 }
 
+func TestErrorsThatAScriptOnlyQuotesAreNotBlocks(t *testing.T) {
+	f := newFixture(t, Namespaces)
+	f.host("git init -q")
+	f.write(f.Workspace+"/app.log", "Temporary failure in name resolution\nopen /etc/app.conf: read-only file system\n"+
+		"warning: unable to unlink '.git/config': Device or resource busy\n")
+	for _, script := range []string{"cat app.log; grep -c zzz app.log", `for f in *.log; do tail "$f" 2>/dev/null; done; false`} {
+		if r := f.run(script); r.code == 0 || len(r.blocks) > 0 {
+			t.Errorf("%s: %+v", script, r)
+		}
+	}
+	f.wantBlock(f.run("cat app.log ~/.ssh/id").blocks, "hidden")
+	f.wantBlock(f.run("cat README >$OUTSIDE/new").blocks, "write_roots")
+	f.wantBlock(f.run("sort -o ../outside/new README").blocks, "write_roots")
+}
+
 func TestWorkspaceInsideAHiddenFolder(t *testing.T) {
 	eachBackend(t, func(_ *testing.T, f *fixture) {
 		belay := f.home + "/.belay"

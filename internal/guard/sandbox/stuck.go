@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay/belay/internal/guard/policy"
 	"github.com/belay/belay/internal/guard/sandbox/layout"
 	"github.com/belay/belay/internal/sys/git"
 )
@@ -15,7 +16,7 @@ const stuckRemedy = "before switching back to a commit that has it, `git add` it
 // stuck finds the protected paths that Git could not remove. Git only warns, and may exit 0 with the
 // tree half changed, so all of the output counts, and not only a failed command's.
 func (s symptoms) stuck(output string) (blocks []Block) {
-	if !slices.ContainsFunc(removalFailures(), func(phrase string) bool { return strings.Contains(output, phrase) }) {
+	if !slices.ContainsFunc(removalFailures(), func(phrase string) bool { return strings.Contains(output, phrase) }) || policy.OnlyInspects(s.script) {
 		return nil
 	}
 	top, ok := git.Root(layout.Real(s.dir))

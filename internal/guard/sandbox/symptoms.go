@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/guard/egress"
+	"github.com/belay/belay/internal/guard/policy"
 	"github.com/belay/belay/internal/guard/sandbox/layout"
 )
 
@@ -33,6 +34,8 @@ type symptoms struct {
 func (s symptoms) blocks(output string) (blocks []Block) {
 	tail := strings.Split(strings.TrimSpace(output[max(0, len(output)-tailBytes):]), "\n")
 	tail = tail[max(0, len(tail)-tailLines):]
+	// A script that only reads can run into nothing but a hidden path. Any other error is one that it quotes.
+	quotes := policy.OnlyInspects(s.script)
 	stuck := len(s.stuck(output)) > 0
 	for i, line := range tail {
 		if stuck && unremoved(line) != "" {
@@ -44,6 +47,9 @@ func (s symptoms) blocks(output string) (blocks []Block) {
 		b, ok := s.file(line)
 		if !ok {
 			b, ok = s.network(line, tail)
+		}
+		if quotes && b.Remedy != hiddenRemedy {
+			continue
 		}
 		if b.Source = SourceSandbox; ok && !asserts(line) && len(blocks) < maxBlocks && !slices.Contains(blocks, b) {
 			blocks = append(blocks, b)

@@ -70,6 +70,9 @@ type Effects struct {
 	Caveat string
 }
 
+// ComputedArgument is the caveat of a command that is understood but for the value of an argument.
+const ComputedArgument = "an argument that is not known until it runs"
+
 // Access is how a file is used.
 type Access int
 
@@ -162,7 +165,7 @@ func (a *analysis) identify() {
 		a.Args[0].Dynamic = true
 		a.caveat("a program whose name is computed")
 	} else if dynamic > a.inert {
-		a.caveat("an argument that is not known until it runs")
+		a.caveat(ComputedArgument)
 	}
 }
 
