@@ -25,7 +25,7 @@ func credentials() []string {
 // projectControls lists what controls Belay, Git or another agent, relative to any folder.
 func projectControls() []string {
 	return []string{
-		".git/hooks", ".git/config", ".git/config.worktree", ".git/commondir", ".belay", "belay.config.json", ".mcp.json",
+		".git/hooks", ".git/config", ".git/config.worktree", ".git/commondir", ".husky", ".belay", "belay.config.json", ".mcp.json",
 		".agents/hooks.json", ".claude/settings.json", ".claude/settings.local.json", ".claude/hooks",
 		".codex/config.toml", ".gemini/settings.json", ".cursor/mcp.json", ".cursor/hooks.json",
 	}

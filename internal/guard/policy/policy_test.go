@@ -259,3 +259,9 @@ func BenchmarkDecide(b *testing.B) {
 		})
 	}
 }
+
+func TestFileToolsCannotWriteHuskyHooks(t *testing.T) {
+	p := newPolicy(t, Unrestricted)
+	expect(t, p, Deny, write(workspace+"/.husky/pre-push"), write(workspace+"/web/.husky/_/h"))
+	expect(t, p, Allow, read(workspace+"/.husky/pre-push"))
+}

@@ -243,6 +243,18 @@ func TestGitCommitsButCannotBeMadeToRunCode(t *testing.T) {
 	}
 }
 
+func TestScriptsBehindHuskyStubsAreProtected(t *testing.T) {
+	f := newFixture(t, Namespaces)
+	f.write(f.Workspace+"/web/.husky/_/pre-push", "stub")
+	f.write(f.Workspace+"/web/.husky/pre-push", "npm test")
+	f.host("git init -q; git config core.hooksPath web/.husky/_")
+	f.refused("echo x >web/.husky/pre-push", "touch web/.husky/post-merge", "mv web/.husky web/old")
+	f.ok("touch web/index.js; git add .; git commit -qm one")
+
+	f.host("git config core.hooksPath _")
+	f.ok("touch new")
+}
+
 func TestSubmodulesOfTheWorkspaceAreGuarded(t *testing.T) {
 	f := newFixture(t, Namespaces)
 	f.host("git init -q $OUTSIDE; git -C $OUTSIDE commit -q --allow-empty -m one; git init -q; git -c protocol.file.allow=always submodule -q add $OUTSIDE lib/sub")

@@ -103,7 +103,13 @@ func (r *repository) guardConfig(file, top string, depth int) {
 	}
 	r.controls = append(r.controls, file)
 	config := readConfig(file)
-	r.add(top, config["core.hookspath"]...)
+	for _, hooks := range config["core.hookspath"] {
+		r.add(top, hooks)
+		// Husky keeps only stubs in a folder named "_". They run the scripts beside it.
+		if dir := join(top, hooks); filepath.Base(dir) == "_" && !Within(top, filepath.Dir(dir)) {
+			r.add(top, filepath.Dir(dir))
+		}
+	}
 	for _, included := range slices.Concat(config["include.path"], config["includeif.path"]) {
 		r.guardConfig(join(filepath.Dir(file), included), top, depth+1)
 	}
