@@ -9,6 +9,8 @@ type Confinement struct {
 	Writable []string
 	// Hidden lists what commands may not read, and Visible the read-only exceptions inside those.
 	Hidden, Visible []string
+	// HiddenGlobs holds doublestar patterns, relative to Workspace, whose matches at the start are hidden too.
+	HiddenGlobs []string
 	// Protected lists what commands may not create, change or remove, even where all else is writable.
 	Protected []string
 	// ProtectedGlobs is like Protected, for doublestar patterns relative to Workspace.

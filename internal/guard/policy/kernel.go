@@ -57,6 +57,9 @@ func (p *Policy) confineDenial(c *Confinement, r Rule) {
 		c.ProtectedGlobs = merge(c.ProtectedGlobs, strings.TrimSuffix(glob, "/**"))
 		return
 	}
+	if glob = strings.TrimSuffix(glob, "/**"); r.verb == verbRead && (inWorkspace || strings.HasPrefix(glob, "**/")) && glob != "**" && !isLiteral(glob) {
+		c.HiddenGlobs = merge(c.HiddenGlobs, glob)
+	}
 	if pattern := strings.TrimSuffix(r.pattern, "/**"); r.glob != "**" && isLiteral(pattern) {
 		name, _ := doublestar.SplitPattern(l.expand(pattern, QuoteGlob) + "/*")
 		if name = l.resolve(name); r.verb == verbRead {

@@ -265,3 +265,11 @@ func TestFileToolsCannotWriteHuskyHooks(t *testing.T) {
 	expect(t, p, Deny, write(workspace+"/.husky/pre-push"), write(workspace+"/web/.husky/_/h"))
 	expect(t, p, Allow, read(workspace+"/.husky/pre-push"))
 }
+
+func TestReadDenialsThatMatchManyPathsReachTheSandbox(t *testing.T) {
+	deny := rules("read_file(.env)", "read_file(**/*.pem)", "read_file(conf/*.key)", "read_file(conf/one)", "read_file(~/notes/*)", "read_file(*)")
+	got := newPolicy(t, Developer, ceiling(Ceiling{Deny: deny})).Confinement().HiddenGlobs
+	if want := []string{"**/.env", "**/*.pem", "conf/*.key"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -100,7 +100,8 @@ func TestNarrowingNeverWidens(t *testing.T) {
 				}
 			}
 			w, n := wide.Confinement(), narrow.Confinement()
-			if w.ReadOnly && !n.ReadOnly || !subset(n.Writable, w.Writable) || !subset(n.Hosts, w.Hosts) || !subset(w.Hidden, n.Hidden) || !subset(w.Protected, n.Protected) {
+			if w.ReadOnly && !n.ReadOnly || !subset(n.Writable, w.Writable) || !subset(n.Hosts, w.Hosts) || !subset(w.Hidden, n.Hidden) ||
+				!subset(w.HiddenGlobs, n.HiddenGlobs) || !subset(w.Protected, n.Protected) {
 				t.Fatalf("the confinement went from %+v to %+v", w, n)
 			}
 			wide = narrow

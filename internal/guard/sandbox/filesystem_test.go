@@ -85,6 +85,20 @@ func TestHiddenPathsAreFoundBehindLinks(t *testing.T) {
 	})
 }
 
+func TestMatchesOfHiddenGlobsCannotBeSearched(t *testing.T) {
+	eachBackend(t, func(_ *testing.T, f *fixture) {
+		f.HiddenGlobs = []string{"**/.env"}
+		f.write(f.Workspace+"/sub/.env", "S="+decoy)
+		f.write(f.Workspace+"/sub/.env.example", "S=")
+		f.ok("touch new sub/new")
+		if f.Status.Backend == Namespaces {
+			f.want("grep -r S= .", "./sub/.env.example:S=")
+			f.refused("mv sub/.env sub/x", "mv sub other")
+		}
+		f.wantFile(f.Workspace+"/sub/.env", "S="+decoy)
+	})
+}
+
 func TestReadOnlyWorkspace(t *testing.T) {
 	eachBackend(t, func(_ *testing.T, f *fixture) {
 		f.host("git init -q; git add .; git commit -qm one")

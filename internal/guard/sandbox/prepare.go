@@ -45,6 +45,12 @@ func prepare(o Options) (*preparation, error) {
 		env: proc.With(o.Env, "PWD="+o.Dir), standIns: map[string]string{},
 	}
 	p.plan.Hidden = append(p.plan.Hidden, p.user.Credentials()...)
+	// Under Landlock alone, no folder above a hidden path takes new entries, which would stop ordinary work.
+	if o.Status.Backend != Landlock {
+		if err := p.plan.HideMatches(); err != nil {
+			return nil, err
+		}
+	}
 	p.plan.Own = []string{p.ownCaches()}
 	if o.Status.Backend == Namespaces {
 		p.plan.Open, p.plan.Closed = true, []string{"/", "/dev", layout.Real("/tmp"), layout.Real("/dev/shm")}

@@ -16,17 +16,26 @@ import (
 const maxMatches = 20_000
 
 // Match returns the paths that the protected globs match now. A folder stands for all that it holds.
-func (p *Plan) Match() ([]string, error) {
+func (p *Plan) Match() ([]string, error) { return p.matchAll(p.ProtectedGlobs, "protected") }
+
+// HideMatches hides the paths that the hidden globs match now.
+func (p *Plan) HideMatches() error {
+	matches, err := p.matchAll(p.HiddenGlobs, "hidden")
+	p.Hidden = append(p.Hidden, matches...)
+	return err
+}
+
+func (p *Plan) matchAll(globs []string, kind string) ([]string, error) {
 	var matches []string
-	for _, glob := range p.ProtectedGlobs {
+	for _, glob := range globs {
 		glob = strings.TrimSuffix(strings.TrimSuffix(path.Clean(glob), "/**/*"), "/**")
 		if !doublestar.ValidatePattern(glob) || !fs.ValidPath(glob) {
-			return nil, fmt.Errorf("the protected pattern %q is not a valid pattern relative to the workspace", glob)
+			return nil, fmt.Errorf("the %s pattern %q is not a valid pattern relative to the workspace", kind, glob)
 		}
 		matches = append(matches, match(p.Workspace, glob)...)
 	}
 	if len(matches) > maxMatches {
-		return nil, fmt.Errorf("the protected patterns match more than %d paths; protect whole folders instead", maxMatches)
+		return nil, fmt.Errorf("the %s patterns match more than %d paths; name whole folders instead", kind, maxMatches)
 	}
 	slices.Sort(matches)
 	return slices.Compact(matches), nil
