@@ -117,8 +117,8 @@ func (r *Rule) compileCommand() error {
 }
 
 func (r *Rule) compileExact() error {
-	for rest := r.pattern; rest != ""; rest = strings.TrimLeft(rest, " ") {
-		word, _, _ := strings.Cut(rest, " ")
+	for rest := r.pattern; rest != ""; rest = strings.TrimLeftFunc(rest, unicode.IsSpace) {
+		word := firstField(rest)
 		size := len(word)
 		switch {
 		case rest == anyNames && len(r.words) > 0:
@@ -126,7 +126,7 @@ func (r *Rule) compileExact() error {
 			return nil
 		case rest[0] == '"':
 			quoted, err := strconv.QuotedPrefix(rest)
-			if size = len(quoted); err != nil || size < len(rest) && rest[size] != ' ' {
+			if size = len(quoted); err != nil || firstField(rest[size:]) != "" {
 				return errors.New(`a quoted word must be closed and followed by a space, as in exact(echo "a b" c)`)
 			}
 			word, _ = strconv.Unquote(quoted) // valid, as just checked
@@ -134,6 +134,14 @@ func (r *Rule) compileExact() error {
 		r.words, rest = append(r.words, []string{word}), rest[size:]
 	}
 	return nil
+}
+
+// firstField returns text up to its first space of any kind, since pasted rules hold no-break ones.
+func firstField(text string) string {
+	if end := strings.IndexFunc(text, unicode.IsSpace); end >= 0 {
+		return text[:end]
+	}
+	return text
 }
 
 // quoteWord spells a word as an exact rule reads it.

@@ -86,3 +86,13 @@ func FuzzParseRule(f *testing.F) {
 		expect(t, p, Deny, sh("git push -f; cat ~/.netrc"), write(workspace+"/.git/config"))
 	})
 }
+
+func TestAnySpaceSeparatesTheWordsOfARule(t *testing.T) {
+	for _, rule := range []string{"command(rm\u00a0-r)", "exact(rm\u00a0-r\u2003build)", "exact(rm \"-r\"\u00a0...)"} {
+		expectShell(t, newPolicy(t, Developer, ceiling(Ceiling{Deny: rules(rule)})), Deny, "rm -r build")
+	}
+	p, spaced := newPolicy(t, Assistant), sh("python3 a\u00a0b")
+	p = p.Grant(rules(p.Decide(spaced).Scopes...)...)
+	expect(t, p, Allow, spaced)
+	expectShell(t, p, Ask, "python3 a b")
+}
