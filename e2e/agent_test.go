@@ -201,3 +201,30 @@ func TestThePacksExampleRuns(t *testing.T) {
 	r := b.exec("--agent", "researcher", "hi").want("exitCode", "0", "receipt.warnings", "[]")
 	b.contains(r.all("system", "tools")[0], "web_fetch", "browser_read", "memory_recall", "codemode")
 }
+
+func TestSpecifiersMeanWhatTheyDoInClaudeCode(t *testing.T) {
+	b := newBox(t, calls(call("skill", "name", "build"), bash("sh ~/.belay/skills/build/x.sh | head -1"), bash("./scripts/a.sh"), bash("echo test:unit"), bash("echo other")), done,
+		calls(call("read_file", "path", ".env"), bash("cat .env"), call("read_file", "path", "scripts/a.sh")), done)
+	b.skill("build", "allowed-tools: Bash(sh ${CLAUDE_SKILL_DIR}/x.sh:*), Bash(./scripts/*), Bash(echo test:*)")
+	b.define("skills/build/x.sh", "echo x")
+	b.write("scripts/a.sh", "echo a")
+	b.write(".env", "A=1")
+	b.must(os.Chmod(b.repo+"/scripts/a.sh", 0o700))
+	b.exec("go").wantAll("tool_result", "isError", "false", "false", "false", "false", "true")
+	b.exec("--deny-tool", "Read(./.env)", "go").wantAll("tool_result", "isError", "true", "true", "false")
+}
+
+func TestASkillThatAppearsInATrustedProjectIsNotApproved(t *testing.T) {
+	load := calls(call("skill", "name", "late"))
+	b := newBox(t, load, done, load, done)
+	b.write(".claude/skills/early/SKILL.md", "---\ndescription: Came early.\n---\nEarly.")
+	b.must(b.command(binary, "trust").Run())
+	b.write(".claude/skills/late/SKILL.md", "---\ndescription: Came late.\n---\nLate.")
+	b.contains(b.exec("go").wantAll("tool_result", "isError", "false").result("receipt.warnings"), "appeared since")
+
+	b.define("config.json", `{"skills": {"integrity": "strict"}}`)
+	b.exec("go").wantAll("tool_result", "isError", "true")
+	if system := b.lastRequest().System; !strings.Contains(system, "Came early") || strings.Contains(system, "Came late") {
+		t.Errorf("the prompt is %s", system)
+	}
+}

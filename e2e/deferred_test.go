@@ -71,6 +71,19 @@ func TestServersGoOnlyToTheAgentsThatHaveThem(t *testing.T) {
 	b.contains(answer("--permission-mode", "plan"), "plan mode")
 	b.contains(answer("--profile", "general_worker"), "denied by policy")
 	b.refused("unknown_tool", "--deny-tool", "mcp__notes__typo")
+	b.contains(answer("--deny-tool", "mcp__*,tool_search"), "there is no tool")
+	b.contains(answer("--agent", "plain", "--allow-tool", "mcp__notes__task_1"), "there is no tool")
+	b.agent("default", "tools: [read]")
+	b.contains(answer(), "there is no tool")
+}
+
+func TestRulesNameAServerAndItsToolsAsTheyAreWritten(t *testing.T) {
+	work := calls(call("mcp__My_db_1__task_0"), call("mcp__My_db_1__task_1"))
+	b := newBox(t, work, done)
+	b.define("mcp.json", servers("My db.1", b.toolServer("db", 2)))
+	b.agent("ada", "mcps: [My_db.1]\ndisallowedTools: [mcp__My_db.1__task-1, Bahs]")
+	r := b.exec("--agent", "ada", "go").want("exitCode", "0", "receipt.warnings.len", "1").wantAll("tool_result", "isError", "false", "true")
+	b.contains(r.result("receipt.warnings"), "Bahs")
 }
 
 func TestAServerThatFailsStopsOnlyTheRunsThatNamedIt(t *testing.T) {

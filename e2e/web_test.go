@@ -31,7 +31,7 @@ func TestWebFetchReachesOnlyTheLocalHostsThatWereOpened(t *testing.T) {
 	b.define("config.json", fmt.Sprintf(`{"plugins": {"web": {"allowedHosts": [%q]}}}`, opened))
 	b.write("belay.config.json", fmt.Sprintf(`{"plugins": {"web": {"allowedHosts": [%q]}}}`, closed))
 	fetch := calls(call("web_fetch", "url", "http://"+opened), call("web_fetch", "url", "http://"+closed), call("web_fetch", "url", "http://"+opened+"/to?http://"+closed))
-	for _, profile := range []string{"developer", "unrestricted"} {
+	for _, profile := range []string{"developer", "research_readonly", "unrestricted"} {
 		b.mock.Append(fetch, done)
 		r := b.exec("--profile", profile, "read").wantAll("tool_result", "isError", "false", "true", "true")
 		b.contains(r.all("tool_result", "output")[0]+r.result("receipt.warnings"), "# Open", "belay.config.json")

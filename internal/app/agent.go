@@ -55,7 +55,7 @@ func (g *Guard) narrow(o Options, p persona) error {
 	}
 	requests := []policy.Request{{Profile: profile}, {}}
 	var errs [3]error
-	requests[0].Deny, errs[0] = tool.CommandRules(slices.Concat(o.DenyTools, p.DisallowedTools))
+	requests[0].Deny, errs[0] = tool.Denied(slices.Concat(o.DenyTools, p.DisallowedTools))
 	requests[0].Allow, errs[1] = tool.Allowed(slices.Concat(p.listed(), o.AllowTools))
 	if p.listed() == nil {
 		requests[0].Allow = nil

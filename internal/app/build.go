@@ -10,6 +10,7 @@ import (
 	"github.com/belay/belay/internal/define"
 	"github.com/belay/belay/internal/define/skill"
 	"github.com/belay/belay/internal/guard/policy"
+	"github.com/belay/belay/internal/llm"
 	"github.com/belay/belay/internal/run"
 	"github.com/belay/belay/internal/run/prompt"
 	"github.com/belay/belay/internal/state/session"
@@ -34,8 +35,8 @@ type builder struct {
 	adder  skilltool.Adder
 	memory memory.Memory
 
-	pool          *mcp.Pool
-	servers, idle []string // the MCP servers that the run has, and the others that are known
+	pool   *mcp.Pool
+	unseen []string // the MCP servers that may have tools which the run was not offered
 }
 
 func (b *builder) warn(warnings ...string) { b.cfg.Warnings = append(b.cfg.Warnings, warnings...) }
@@ -64,7 +65,7 @@ func (b *builder) addAgent(context.Context) (err error) {
 	if b.agent, err = chooseAgent(&b.Options, b.cfg.Session.Last.Agent); err != nil {
 		return err
 	}
-	b.warn(slices.Concat(b.agent.Warnings, b.agent.kit.Warnings)...)
+	b.warn(b.agent.kit.Warnings...)
 	store := define.Library{Settings: b.Settings}.SkillStore()
 	b.cfg.Agent, b.skills = b.agent.ID, b.agent.kit.Skills
 	b.memory = memory.Memory{Home: b.Settings.Home, Agent: b.agent.ID}
@@ -93,7 +94,7 @@ func (b *builder) addModel(context.Context) (err error) {
 
 func (b *builder) addGuard(context.Context) error {
 	readable := append(b.skills.Dirs(), b.cfg.Spill.Dir())
-	g, err := newGuard(b.Options, reach{Dir: b.packs.shellDir, Readable: readable, Roots: b.packs.roots, Profile: policy.Profile(b.agent.Profile)})
+	g, err := newGuard(b.Options, reach{Dir: b.packs.shellDir, Readable: readable, Roots: b.packs.roots, ToolHosts: b.packs.hosts, Profile: policy.Profile(b.agent.Profile)})
 	if err != nil {
 		return err
 	}
@@ -112,9 +113,6 @@ func (b *builder) addGuard(context.Context) error {
 	b.commands = newCommands(b.Options, g, &b.packs)
 	b.cfg.Workspace, b.cfg.Shell = g.Workspace, b.commands
 	b.grant(b.cfg.Session.Grants...)
-	for _, host := range b.packs.hosts {
-		b.grant("fetch(" + host + ")")
-	}
 	b.cfg.Snapshots, err = g.Snapshots()
 	return err
 }
@@ -130,12 +128,6 @@ func (b *builder) addTools(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// Setting a server up is a developer's leave to use it.
-	if b.cfg.Policy.Profile() == policy.Developer {
-		for _, server := range b.servers {
-			b.grant("mcp(" + server + "/*)")
-		}
-	}
 	b.cfg.Tools, err = b.chooseTools(append(b.offers(), served...))
 	return err
 }
@@ -144,7 +136,8 @@ func (b *builder) addPrompt(ctx context.Context) error {
 	// The prompt stays as the session began with it, which keeps the provider's cache valid.
 	s := b.cfg.Session
 	b.cfg.System, b.cfg.Appended = s.Prefix.System, cmp.Or(b.Appended, s.Prefix.Appended)
-	if s.Prefix.System == "" || s.Last.Cwd != b.Cwd || s.Last.Agent != b.agent.ID && s.Last.Agent != "" {
+	hadSkills := slices.ContainsFunc(s.Prefix.Tools, func(t llm.Tool) bool { return t.Name == skilltool.Name })
+	if s.Prefix.System == "" || s.Last.Cwd != b.Cwd || s.Last.Agent != b.agent.ID || hadSkills != b.hasTool(skilltool.Name) {
 		base, warnings := prompt.Build(b.Settings.Home, b.Cwd, time.Now())
 		parts := []string{base, b.agent.Prompt}
 		if b.hasTool(skilltool.Name) {

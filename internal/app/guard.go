@@ -32,10 +32,11 @@ func (o Options) Project() Project { return NewProject(o.Settings.Home, o.Cwd, o
 
 // reach is what a run's agent adds to the making of a policy.
 type reach struct {
-	Dir      string         // where its commands start, if not in the working folder
-	Readable []string       // folders that it may read under any profile, even in Belay's home
-	Roots    []string       // further read roots
-	Profile  policy.Profile // that it asks for
+	Dir       string   // where its commands start, if not in the working folder
+	Readable  []string // folders that it may read under any profile, even in Belay's home
+	Roots     []string // further read roots
+	ToolHosts map[string][]string
+	Profile   policy.Profile // that it asks for
 }
 
 // NewGuard reads the project's ceiling and grants, and builds its policy.
@@ -74,6 +75,7 @@ func newPolicy(o Options, profile policy.Profile, c *ceiling.File, status sandbo
 	spec := policy.Spec{
 		Profile: profile, Mode: o.Mode, Confirm: o.Confirm, Ceiling: c.Ceiling, Protect: o.Protect,
 		AllowHosts: slices.Concat(o.Settings.AllowHosts, o.AllowHosts),
+		ToolHosts:  r.ToolHosts,
 		Workspace:  project.Workspace, Dir: cmp.Or(r.Dir, project.Cwd), UserHome: project.UserHome, BelayHome: project.Home,
 		Resolve: func(path string) string {
 			resolved, _ := safefile.Resolve(project.Cwd, path)

@@ -13,6 +13,7 @@ import (
 	"github.com/belay/belay/internal/sys/fault"
 	"github.com/belay/belay/internal/sys/proc"
 	"github.com/belay/belay/internal/sys/safefile"
+	"github.com/belay/belay/internal/tool"
 	"github.com/belay/belay/internal/tools/browser"
 	"github.com/belay/belay/internal/tools/web"
 )
@@ -26,7 +27,7 @@ type packs struct {
 	shellEnv []string // nil if commands inherit Belay's
 	web      web.Guard
 	browser  browser.Browser
-	hosts    []string // that the person opened to those two
+	hosts    map[string][]string // that the person opened, by tool
 }
 
 func (b *builder) readPacks() error {
@@ -48,7 +49,7 @@ func (b *builder) readPacks() error {
 		}
 	)
 	p := &b.packs
-	p.off = map[string]string{}
+	p.off, p.hosts = map[string]string{}, map[string][]string{}
 	settings := map[string]any{"fs": &files, "shell": &shell, "web": &fetch, "browser": &browse, "memory": &struct{}{}}
 	for _, name := range config.Packs() {
 		pack := b.Settings.Plugin(name, b.agent.ID)
@@ -84,8 +85,8 @@ func (b *builder) readPacks() error {
 	}
 
 	var errs [2]error
-	p.web, errs[0] = b.webGuard("web", fetch.AllowedHosts)
-	p.browser.Guard, errs[1] = b.webGuard("browser", browse.AllowedHosts)
+	p.web, errs[0] = b.webGuard("web", fetch.AllowedHosts, "web_fetch")
+	p.browser.Guard, errs[1] = b.webGuard("browser", browse.AllowedHosts, tool.Names(p.browser.Tools())...)
 	p.browser.Executable, p.browser.Env = browse.ExecutablePath, sandbox.Scrub(b.Environ, nil)
 	return cmp.Or(errs[:]...)
 }
@@ -109,14 +110,16 @@ func exactly(environ, pass []string, set map[string]string) []string {
 	return env
 }
 
-func (b *builder) webGuard(pack string, hosts []string) (web.Guard, error) {
+func (b *builder) webGuard(pack string, hosts []string, tools ...string) (web.Guard, error) {
 	setting := "plugins." + pack + ".allowedHosts"
 	opened, err := egress.ParseRules(hosts)
 	if err != nil {
 		return web.Guard{}, fault.New("config_invalid", "%s: %w", setting, err)
 	}
-	for _, host := range opened.Hosts {
-		b.packs.hosts = append(b.packs.hosts, host.String())
+	for _, name := range tools {
+		for _, host := range opened.Hosts {
+			b.packs.hosts[name] = append(b.packs.hosts[name], host.String())
+		}
 	}
 	return web.Guard{Network: egress.Network{Env: b.Environ}, Opened: opened, Setting: setting}, nil
 }

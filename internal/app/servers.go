@@ -5,10 +5,10 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
-	"strings"
 
 	"github.com/belay/belay/internal/define"
 	"github.com/belay/belay/internal/define/agent"
+	"github.com/belay/belay/internal/define/plugin"
 	"github.com/belay/belay/internal/guard/policy"
 	"github.com/belay/belay/internal/llm/catalog"
 	"github.com/belay/belay/internal/state/config"
@@ -38,7 +38,9 @@ func Servers(settings *config.Loaded, a *agent.Agent, files ...string) ([]mcp.Se
 	}
 	into(&own)(mcp.Load(mcp.UserFile(settings.Home)))
 	for _, f := range slices.Backward(settings.Trusted(config.MCPFile)) {
-		into(&project)(mcp.Parse(f.Path, f.Text, settings.ProjectRoot))
+		if a.IsDefault() || a.Source == agent.Project {
+			into(&project)(mcp.Parse(f.Path, f.Text, settings.ProjectRoot))
+		}
 	}
 	for _, path := range files {
 		into(&named)(mcp.Load(resolve(path)))
@@ -61,76 +63,69 @@ func (b *builder) serverOffers(ctx context.Context) ([]offer, error) {
 		return nil, err
 	}
 	for _, name := range b.agent.MCPs {
-		if name != "*" && !slices.ContainsFunc(known, func(s mcp.Server) bool { return key(s.Name) == key(name) && !s.Disabled }) {
+		if name != "*" && !slices.ContainsFunc(known, func(s mcp.Server) bool { return sameServer(s.Name, name) && !s.Disabled }) {
 			return nil, fault.New("mcp_server_not_found", "the agent %s lists the MCP server %q, which is not set up for it; `belay mcp add` adds one", b.agent.ID, name)
 		}
 	}
 	var servers []mcp.Server
+	grants := map[string]grant{}
 	for _, s := range known {
-		if b.hasServer(s) {
-			servers = append(servers, s)
-		} else {
-			b.idle = append(b.idle, key(s.Name))
+		g, wanted := b.serverTerms(s)
+		if wanted {
+			servers, grants[s.Name] = append(servers, s), g
+		}
+		if !wanted || s.Exposure == mcp.Hidden || len(s.ToolExposure) > 0 {
+			b.unseen = append(b.unseen, s.Name)
 		}
 	}
+	if len(servers) == 0 && b.MCPFiles != nil && !b.agent.IsDefault() {
+		b.warn("the agent " + b.agent.ID + " lists no server from --mcp-config; add one to its mcps, or pass --allow-tool mcp__NAME")
+	}
+
 	provider, _ := catalog.FindProvider(b.cfg.Model.Provider)
 	tools, problems := b.pool.Tools(ctx, servers, b.Cwd, provider.Wire)
 	for _, p := range problems {
-		if b.idle = append(b.idle, key(p.Server)); p.Tool == "" && b.askedFor(p.Server) {
+		if p.Tool == "" && (b.lists(p.Server) || tool.Mentions(slices.Concat(b.agent.Tools, b.AllowTools), p.Server)) {
 			return nil, fault.New("mcp_server_failed", "%w", p)
 		}
+		b.unseen = append(b.unseen, p.Server)
 		b.warn(p.Error())
+	}
+	// Setting a server up is a developer's leave to use it.
+	if b.cfg.Policy.Profile() == policy.Developer {
+		for _, s := range servers {
+			b.grant("mcp(" + mcp.RuleName(s.Name) + "/*)")
+		}
 	}
 	offers := make([]offer, len(tools))
 	for i, t := range tools {
-		// A list that picks among a server's tools has only those.
-		server, _ := mcp.Origin(t)
-		if offers[i] = (offer{tools: tools[i : i+1], grant: regardless}); mentions(b.agent.Tools, server) {
-			offers[i].grant = toNone
-		}
-	}
-	for _, s := range servers {
-		b.servers = append(b.servers, s.Name)
+		offers[i] = offer{tools: []tool.Tool{t}, grant: grants[t.Server]}
 	}
 	return offers, nil
 }
 
-// hasServer reports whether any of a server's tools could reach the model. No other is started.
-func (b *builder) hasServer(s mcp.Server) bool {
-	var whole tool.Tool
-	whole.Name = mcp.Prefix(s.Name) + "*"
-	switch {
-	case s.Disabled || whole.IsAny(slices.Concat(b.DenyTools, b.agent.DisallowedTools)):
-		return false
-	case b.Mode == policy.Strict:
-		return mentions(b.AllowTools, s.Name) || whole.IsAny(b.AllowTools)
-	case b.askedFor(s.Name) || slices.Contains(b.agent.MCPs, "*") || b.agent.IsDefault() && b.agent.MCPs == nil:
-		return true
+// serverTerms says whether the agent has all of a server's tools or only those that are named, and
+// whether that leaves any. A server that is not wanted is never started.
+func (b *builder) serverTerms(s mcp.Server) (g grant, wanted bool) {
+	a := b.agent
+	has := b.lists(s.Name) || slices.Contains(a.MCPs, "*") || a.IsDefault() && a.MCPs == nil && a.listed() == nil ||
+		slices.ContainsFunc(a.kit.Plugins, func(p *plugin.Plugin) bool {
+			return (a.Extensions != nil || a.listed() == nil) && a.Extends(p.Name) && slices.Contains(p.Servers, s.Name)
+		})
+	picks := tool.Mentions(a.Tools, s.Name)
+	if g = toNone; has && !picks {
+		g = regardless
 	}
-	for _, p := range b.agent.kit.Plugins {
-		if b.agent.Extends(p.Name) && slices.Contains(p.Servers, s.Name) {
-			return true
-		}
-	}
-	return false
+	wanted = tool.Mentions(b.AllowTools, s.Name) || (has || picks) && (b.Mode != policy.Strict || slices.Contains(b.AllowTools, "*"))
+	whole := tool.Tool{Server: s.Name} // which only a pattern for all of its tools names
+	return g, wanted && !s.Disabled && !whole.IsAny(slices.Concat(b.DenyTools, a.DisallowedTools))
 }
 
-func (b *builder) askedFor(server string) bool {
-	return mentions(slices.Concat(b.agent.Tools, b.AllowTools), server) ||
-		slices.ContainsFunc(b.agent.MCPs, func(name string) bool { return key(name) == key(server) })
+func (b *builder) lists(server string) bool {
+	return slices.ContainsFunc(b.agent.MCPs, func(name string) bool { return sameServer(name, server) })
 }
 
-func mentions(patterns []string, server string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		name, ok := tool.Server(pattern)
-		return ok && name == key(server)
-	})
-}
-
-// key returns a server's name as its tools' names spell it.
-func key(server string) string {
-	return strings.TrimSuffix(strings.TrimPrefix(mcp.Prefix(server), "mcp__"), "__")
-}
+func sameServer(a, b string) bool { return tool.SafeName(a) == tool.SafeName(b) }
 
 func coded(code string, err error) error {
 	if err == nil || fault.Code(err) != "" {

@@ -50,11 +50,14 @@ func (b *builder) chooseTools(offers []offer) ([]tool.Tool, error) {
 	if err := b.checkNames(offers); err != nil {
 		return nil, err
 	}
-	// A specifier denies only some commands, which is the policy's work.
+	// A specifier denies only some uses, which is the policy's work. A patch can also create files.
 	denied := slices.DeleteFunc(slices.Concat(b.DenyTools, b.agent.DisallowedTools), func(name string) bool {
-		rules, _ := tool.CommandRules([]string{name})
+		rules, _ := tool.Denied([]string{name})
 		return len(rules) > 0
 	})
+	if tool.Named("write_file").IsAny(denied) {
+		denied = append(denied, "apply_patch")
+	}
 	var chosen []tool.Tool
 	for _, o := range offers {
 		inherited := o.grant == regardless || listed == nil && (o.grant == toAll || o.grant == toDefault && b.agent.IsDefault())
@@ -74,7 +77,7 @@ func (b *builder) chooseTools(offers []offer) ([]tool.Tool, error) {
 			chosen[i].Exposure = min(chosen[i].Exposure, tool.Deferred)
 		}
 	}
-	return tool.WithSearch(chosen), nil
+	return slices.DeleteFunc(tool.WithSearch(chosen), func(t tool.Tool) bool { return t.IsAny(denied) }), nil
 }
 
 // names reports whether a list asks for t. One that nobody inherits must be asked for by its own name:
@@ -86,38 +89,38 @@ func names(list []string, t tool.Tool, o offer) bool {
 	return slices.ContainsFunc(list, func(name string) bool { return name != "*" && t.Is(name) })
 }
 
-// checkNames refuses a name that means no tool, so that a typo neither grants nor denies in silence.
+// checkNames looks for names that mean no tool, so that a typo neither grants nor denies in silence.
 func (b *builder) checkNames(offers []offer) error {
-	check := func(who string, list []string, needed bool) error {
-		for _, name := range list {
+	offers = append(slices.Clip(offers), offer{tools: []tool.Tool{tool.Named(tool.SearchName), tool.Named(tool.CallName)}})
+	for _, list := range []struct {
+		who             string
+		names           []string
+		grants, lenient bool
+	}{
+		{"the agent " + b.agent.ID, b.agent.listed(), true, false},
+		{"the agent " + b.agent.ID, b.agent.DisallowedTools, false, true},
+		{"--allow-tool", b.AllowTools, true, false},
+		{"--deny-tool", b.DenyTools, false, false},
+	} {
+		for _, name := range list.names {
 			i := slices.IndexFunc(offers, func(o offer) bool {
 				return slices.ContainsFunc(o.tools, func(t tool.Tool) bool { return t.Is(name) })
 			})
-			server, _ := tool.Server(name)
-			rules, _ := tool.CommandRules([]string{name})
+			unseen := name == "mcp__*" || slices.ContainsFunc(b.unseen, func(server string) bool { return tool.Mentions([]string{name}, server) })
 			switch {
-			case i < 0 && tool.Foreign(name):
-				if needed {
-					b.warn(fmt.Sprintf("%s names %s, which Belay has no counterpart for", who, name))
-				}
-			case i < 0 && slices.Contains(b.idle, server):
+			case i < 0 && (unseen || tool.Foreign(name) && !list.grants):
+			case i < 0 && (tool.Foreign(name) || list.lenient):
+				b.warn(fmt.Sprintf("%s names %s, which Belay has no counterpart for", list.who, name))
 			case i < 0:
-				return fault.New("unknown_tool", "there is no tool %q; the tools are %s, and those of MCP servers (it is named by %s)", name, strings.Join(ToolNames(), ", "), who)
-			case needed && offers[i].off != "":
-				return fault.New("tool_unavailable", "%s names %s, which is off; %s", who, name, offers[i].off)
-			case needed && tool.HasSpecifier(name) && len(rules) == 0:
-				b.warn(fmt.Sprintf("%s names %s, but only Bash takes a specifier, so it gets the whole tool; narrow it in the ceiling", who, name))
+				return fault.New("unknown_tool", "there is no tool %q; the tools are %s, and those of MCP servers (it is named by %s)", name, strings.Join(ToolNames(), ", "), list.who)
+			case list.grants && offers[i].off != "":
+				return fault.New("tool_unavailable", "%s names %s, which is off; %s", list.who, name, offers[i].off)
+			case list.grants && tool.HasSpecifier(name) && !tool.Named("bash").Is(name):
+				b.warn(fmt.Sprintf("%s names %s, but only Bash can be allowed in part, so it gets the whole tool; narrow it in the ceiling", list.who, name))
 			}
 		}
-		return nil
 	}
-	if err := check("the agent "+b.agent.ID, b.agent.listed(), true); err != nil {
-		return err
-	}
-	if err := check("--allow-tool", b.AllowTools, true); err != nil {
-		return err
-	}
-	return check("--deny-tool", b.DenyTools, false)
+	return nil
 }
 
 // trainedOnPatches recognises OpenAI's models, whoever serves them.

@@ -86,7 +86,7 @@ func (o *mcpListOptions) connect(ctx context.Context, setup mcpSetup, listings [
 			l.Status = "ok"
 		}
 		for _, t := range tools {
-			if server, _ := mcp.Origin(t); server == l.Name {
+			if t.Server == l.Name {
 				l.Tools = append(l.Tools, t.Name)
 			}
 		}

@@ -66,7 +66,7 @@ func (o *trustOptions) run() error {
 		for _, c := range f.Claims() {
 			// A value is shown whole, as the end of a long address is what decides where it leads.
 			fmt.Fprintf(w, "  %s\t%+q", strings.Trim(strconv.QuoteToASCII(c.Name), `"`), c.Value)
-			if c.NeedsTrust {
+			if c.NeedsTrust && f.Trust != config.Trusted {
 				fmt.Fprint(w, " (needs trust)")
 			}
 			fmt.Fprintln(w)

@@ -13,6 +13,7 @@ import (
 	"github.com/belay/belay/internal/guard/policy"
 	"github.com/belay/belay/internal/llm"
 	"github.com/belay/belay/internal/state/session"
+	"github.com/belay/belay/internal/sys/text"
 	"github.com/belay/belay/internal/tool"
 )
 
@@ -24,6 +25,8 @@ type step struct {
 	call   *llm.Call
 	done   chan outcome
 	record *session.Result // what the journal is to keep of it
+	// scripted is what the calls of one script have seen. It is nil for a call of the model's own.
+	scripted map[string]string
 
 	// These are set once the call is allowed.
 	action  policy.Action
@@ -147,13 +150,20 @@ func (r *run) conclude(s *step, out outcome) outcome {
 	if command, ok := out.From.(Command); ok {
 		out.Text += r.noteBlocks(s.action, command.Blocks(out.IsError, out.Text))
 	}
-	if out.Text = r.Spill.Clip(out.Text, tool.MaxResultBytes); strings.TrimSpace(out.Text) == "" {
+	limit := tool.MaxResultBytes
+	if s.scripted != nil {
+		limit = maxNestedBytes
+		maps.Copy(s.scripted, out.Seen)
+	}
+	if out.Text = r.Spill.Clip(out.Text, limit); strings.TrimSpace(out.Text) == "" {
 		out.Text = "(no output)"
 	}
 	for _, warning := range out.Warnings {
 		r.warn("tool", "%s", warning)
 	}
-	maps.Copy(s.record.Seen, out.Seen)
+	if s.scripted == nil || len(s.action.Writes) > 0 {
+		maps.Copy(s.record.Seen, out.Seen)
+	}
 	if !out.IsError {
 		s.record.Wrote = append(s.record.Wrote, s.action.Writes...)
 	}
@@ -183,7 +193,7 @@ func (r *run) collect(s *step) llm.Result {
 }
 
 func (r *run) announce(s *step, out outcome) {
-	r.emit(&event.ToolResult{Turn: r.turns, ID: s.call.ID, Name: s.call.Name, IsError: out.IsError, DurationMs: out.took.Milliseconds(), Output: out.Text})
+	r.emit(&event.ToolResult{Turn: r.turns, ID: s.call.ID, Name: s.call.Name, IsError: out.IsError, DurationMs: out.took.Milliseconds(), Output: text.Clip(out.Text, tool.MaxResultBytes)})
 	if out.Todos != nil {
 		r.emit(event.NewTodo(out.Todos))
 	}

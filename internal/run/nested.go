@@ -11,6 +11,9 @@ import (
 	"github.com/belay/belay/internal/tool"
 )
 
+// maxNestedBytes bounds a result that goes to a script, which can sift more than a model can read.
+const maxNestedBytes = 8 << 20
+
 // nestedCall is a running tool's request that the executor run another.
 type nestedCall struct {
 	ctx    context.Context
@@ -34,21 +37,22 @@ func callFrom(s *step) func(context.Context, string, json.RawMessage) tool.Resul
 
 // await waits for a step's outcome, and meanwhile serves the calls that it makes.
 func (r *run) await(s *step) outcome {
+	scripted := map[string]string{}
 	for count := 1; ; count++ {
 		select {
 		case out := <-s.done:
 			return r.conclude(s, out)
 		case n := <-s.nested:
 			n.call.ID = fmt.Sprintf("%s.%d", s.call.ID, count)
-			n.answer <- r.serve(s, n)
+			n.answer <- r.serve(s, n, scripted)
 		}
 	}
 }
 
 // serve takes a nested call through the same door as any other. The model sees only the outer result,
 // so what the journal must remember goes in that one's record.
-func (r *run) serve(outer *step, n nestedCall) tool.Result {
-	s := &step{index: outer.index, call: &n.call, done: make(chan outcome, 1), record: outer.record}
+func (r *run) serve(outer *step, n nestedCall, scripted map[string]string) tool.Result {
+	s := &step{index: outer.index, call: &n.call, done: make(chan outcome, 1), record: outer.record, scripted: scripted}
 	r.emit(&event.ToolCall{Turn: r.turns, ID: n.call.ID, Name: n.call.Name, Input: n.call.Input})
 	prepared, err := r.prepare(&n.call, llm.StopToolUse)
 	if err == nil && prepared.Tool == outer.action.Tool {
@@ -65,12 +69,12 @@ func (r *run) serve(outer *step, n nestedCall) tool.Result {
 	return out.Result
 }
 
-// seen returns the hashes that the model knows, with those of a step that is not yet journalled.
+// seen returns the hashes that the model knows, with those that the script making the call does.
 func (r *run) seen(s *step, paths []string) map[string]string {
 	seen := map[string]string{} // a copy, because the call runs on another goroutine
 	for _, path := range paths {
 		seen[path] = r.Session.Seen[path]
 	}
-	maps.Copy(seen, s.record.Seen)
+	maps.Copy(seen, s.scripted)
 	return seen
 }

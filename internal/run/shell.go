@@ -38,7 +38,11 @@ func (r *run) noteBlocks(action policy.Action, blocks []sandbox.Block) (notes st
 			blocked.Writes = []string{b.Path}
 		}
 		r.block(blocked, event.Blocker{Source: b.Source, Actionable: b.Host != "" || b.Path != "" && r.liftable(b.Path), Message: b.Message, Remedy: b.Remedy})
-		notes += fmt.Sprintf("\n[the sandbox blocked this: %s. Do not work around it; only the user can change it (%s)]", b.Message, b.Remedy)
+		what := "this"
+		if b.Incidental {
+			what = "part of this, though it went on"
+		}
+		notes += fmt.Sprintf("\n[the sandbox blocked %s: %s; %s]", what, b.Message, b.Remedy)
 	}
 	return notes
 }

@@ -37,6 +37,9 @@ func (r *run) narrow(loaded tool.Result) {
 		r.warn("skill_tools", "the skill %s gets no shell: %v", loaded.Skill, err)
 		n.tools = slices.DeleteFunc(n.tools, r.toolNamed("bash").Is)
 	}
+	if len(loaded.AllowedTools) > 0 && !slices.ContainsFunc(r.Tools, func(t tool.Tool) bool { return t.IsAny(loaded.AllowedTools) }) {
+		r.warn("skill_tools", "the skill %s allows only tools that this run lacks (%s); set skills.toolPolicy to warn to use others", loaded.Skill, strings.Join(loaded.AllowedTools, ", "))
+	}
 	r.narrowings = append(r.narrowings, n)
 }
 
@@ -58,10 +61,9 @@ func (r *run) checkNarrowings(action policy.Action) error {
 	return nil
 }
 
-func (r *run) toolNamed(name string) (t tool.Tool) {
+func (r *run) toolNamed(name string) tool.Tool {
 	if i := slices.IndexFunc(r.Tools, func(t tool.Tool) bool { return t.Name == name }); i >= 0 {
 		return r.Tools[i]
 	}
-	t.Name = name
-	return t
+	return tool.Named(name)
 }

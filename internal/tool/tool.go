@@ -21,6 +21,8 @@ type Tool struct {
 	llm.Tool
 	// GovernedBy names another tool whose allow and deny rules cover this one too.
 	GovernedBy string
+	// Server and Original are the names of an MCP tool, as its server has them.
+	Server, Original string
 	// Exposure says how the model learns of the tool. Group, if set, is the one line that stands for
 	// this deferred tool and its fellows, such as "github (40 tools): issues and pull requests".
 	Exposure Exposure

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/belay/belay/internal/define/bundle"
@@ -38,6 +39,15 @@ type Loaded struct {
 
 // Catalog is like [Set.Catalog], with the person's limit and use counts.
 func (l Loader) Catalog(set Set) string {
+	if l.Settings.Integrity == "strict" {
+		set = slices.DeleteFunc(slices.Clone(set), func(s *Skill) bool {
+			if s.Source != Project {
+				return false
+			}
+			_, _, err := l.verified(s)
+			return err != nil
+		})
+	}
 	var uses map[string]int
 	if l.Settings.UsageTracking && len(set) > 1 {
 		uses, _ = l.Store.Uses() // without counts the order is still sound, and Load reports the fault
@@ -54,6 +64,12 @@ func (l Loader) Load(s *Skill, arguments string) (Loaded, error) {
 	body, err := snap.fill(snap.body, strings.TrimSpace(arguments))
 	if err != nil {
 		return Loaded{}, err
+	}
+	snap.AllowedTools = slices.Clone(snap.AllowedTools)
+	for i, name := range snap.AllowedTools {
+		if snap.AllowedTools[i], err = snap.fill(name, ""); err != nil {
+			return Loaded{}, err
+		}
 	}
 	var b strings.Builder
 	fmt.Fprintf(&b, "<skill name=%q>\n%s\n</skill>", s.ID, body)
@@ -79,12 +95,14 @@ func (l Loader) Load(s *Skill, arguments string) (Loaded, error) {
 }
 
 // verified reads a skill and applies skills.integrity. A skill that a person put in place
-// themselves is approved as it is when it is first used.
+// themselves is approved as it is when it is first used; a project's may have come from a pull or a model.
 func (l Loader) verified(s *Skill) (snap snapshot, warnings []string, err error) {
 	check := l.Settings.Integrity != "off" && s.Source != Bundled
 	if snap, err = s.snapshot(check); err == nil && check {
 		var known bool
-		if known, err = l.Store.compare(snap); err == nil && !known {
+		if known, err = l.Store.compare(snap); err == nil && !known && s.Source == Project {
+			err = fault.New("skill_changed", "the skill %s has appeared since the project was trusted; read %s, then run `belay skills doctor --approve %[1]s`", s.ID, s.Dir)
+		} else if err == nil && !known {
 			err = l.Store.approve(map[string]string{s.Dir: snap.digest})
 		}
 	}

@@ -24,7 +24,9 @@ func (p *Policy) Decide(a Action) Decision {
 	for _, path := range a.Writes {
 		j.file(use{path: clean(path), write: true})
 	}
-	if a.Host != "" {
+	if slices.ContainsFunc(p.spec.ToolHosts[a.Tool], func(pattern string) bool { return a.Host != "" && matchHost(pattern, a.Host) }) {
+		j.restrict(subject{verb: verbFetch, text: a.Host}, func() string { return a.Host })
+	} else if a.Host != "" {
 		j.host(a.Host, nil)
 	}
 	if a.Command != "" {

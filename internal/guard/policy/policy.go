@@ -57,6 +57,8 @@ type Spec struct {
 	Protect []string
 	// AllowHosts lists HOST[:PORT] patterns to allow besides the ceiling's.
 	AllowHosts []string
+	// ToolHosts lists, by a tool's name, further hosts that only that tool may reach.
+	ToolHosts map[string][]string
 	// Sandbox says what the kernel really enforces.
 	Sandbox struct{ Files, Network bool }
 

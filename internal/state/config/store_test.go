@@ -1,6 +1,7 @@
 package config
 
 import (
+	"flag"
 	"fmt"
 	"strings"
 	"sync"
@@ -51,6 +52,9 @@ func TestUnsetKeepsComments(t *testing.T) {
 
 func TestEditsKeepAnyLayoutValidAndEveryComment(t *testing.T) {
 	keys := []string{"model", "thinking", "log.level", "log.dir", "retry.max"}
+	if flag.Lookup("rapid.seed").Value.String() == "0" {
+		_ = flag.Set("rapid.seed", "1") // a default, which the command line overrides
+	}
 	rapid.Check(t, func(rt *rapid.T) {
 		gap := rapid.SampledFrom([]string{"", " ", "\n  ", " // note\n", "\n/* note */ ", "\n\n// note\n\t"})
 		var src strings.Builder

@@ -14,6 +14,7 @@ import (
 
 	"github.com/belay/belay/internal/sys/fault"
 	"github.com/belay/belay/internal/sys/userfile"
+	"github.com/belay/belay/internal/tool"
 	"github.com/belay/belay/internal/tools/mcp/oauth"
 )
 
@@ -112,11 +113,11 @@ func Parse(name, src, dir string) ([]Server, error) {
 func Merge(lists ...[]Server) ([]Server, error) {
 	byPrefix := map[string]Server{}
 	for _, s := range slices.Concat(lists...) {
-		if other, ok := byPrefix[Prefix(s.Name)]; ok && other.Name != s.Name {
+		if other, ok := byPrefix[tool.ServerPrefix(s.Name)]; ok && other.Name != s.Name {
 			return nil, invalid("the servers %q in %s and %q in %s would both name their tools %s…; rename one",
-				other.Name, other.File, s.Name, s.File, Prefix(s.Name))
+				other.Name, other.File, s.Name, s.File, tool.ServerPrefix(s.Name))
 		}
-		byPrefix[Prefix(s.Name)] = s
+		byPrefix[tool.ServerPrefix(s.Name)] = s
 	}
 	return slices.SortedFunc(maps.Values(byPrefix), func(a, b Server) int { return cmp.Compare(a.Name, b.Name) }), nil
 }

@@ -45,10 +45,8 @@ func assemble(offers []offer, wire catalog.Wire) (tools []tool.Tool, problems []
 }
 
 func (o offer) tools(names namer, wire catalog.Wire) (tools []tool.Tool, problems []Problem) {
-	var (
-		originals []string
-		size      int
-	)
+	var originals []string
+	size := 0
 	for _, remote := range o.listing.Tools {
 		if o.server.exposureOf(remote.Name) == Hidden {
 			continue
@@ -63,7 +61,7 @@ func (o offer) tools(names namer, wire catalog.Wire) (tools []tool.Tool, problem
 			continue
 		}
 		spec := llm.Tool{Name: names.name(o.server.Name, remote.Name), Description: cmp.Or(remote.Description, remote.Name), Schema: translated}
-		tools = append(tools, tool.Tool{Tool: spec, Prepare: o.link.prepare(spec.Name, remote.Name)})
+		tools = append(tools, tool.Tool{Tool: spec, Server: o.server.Name, Original: remote.Name, Prepare: o.link.prepare(spec.Name, remote.Name)})
 		originals = append(originals, remote.Name)
 		size += len(spec.Name) + len(spec.Description) + len(spec.Schema)
 	}
@@ -84,7 +82,7 @@ func (l *link) prepare(name, original string) func(json.RawMessage) (*tool.Call,
 		}
 		return &tool.Call{
 			// A server's word that a tool only reads is not something that Belay can check.
-			Action: policy.Action{Tool: name, Risk: policy.Gated, MCP: l.server.Name + "/" + original},
+			Action: policy.Action{Tool: name, Risk: policy.Gated, MCP: RuleName(l.server.Name + "/" + original)},
 			Run: func(ctx context.Context, _ tool.Env) (tool.Result, error) {
 				result, err := l.call(ctx, original, input)
 				if err != nil {
@@ -96,12 +94,5 @@ func (l *link) prepare(name, original string) func(json.RawMessage) (*tool.Call,
 	}
 }
 
-// Origin returns the server and the original name of a tool that a [Pool] gave.
-func Origin(t tool.Tool) (server, name string) {
-	call, err := t.Prepare(json.RawMessage("{}"))
-	if err != nil {
-		return "", ""
-	}
-	server, name, _ = strings.Cut(call.MCP, "/")
-	return server, name
-}
+// RuleName returns a server's name, or a tool's, as a policy's rules spell it.
+func RuleName(name string) string { return strings.ReplaceAll(name, " ", "_") }

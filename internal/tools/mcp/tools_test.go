@@ -38,7 +38,7 @@ func TestAwkwardNamesGetSafeAliasesAndKeepTheirOriginals(t *testing.T) {
 		t.Fatalf("got the names %q", names)
 	}
 	for i, original := range originals {
-		if name := names[i]; len(name) > 64 || safe(name) != name {
+		if name := names[i]; len(name) > 64 || tool.SafeName(name) != name {
 			t.Errorf("a provider would refuse %q", name)
 		}
 		call, err := tools[i].Prepare(json.RawMessage("{}"))
