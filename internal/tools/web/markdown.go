@@ -27,21 +27,56 @@ func Markdown(page, address string) (string, error) {
 		case n.Type != html.ElementNode:
 		case n.Data == "title" && title == "" && n.FirstChild != nil:
 			title = text.Line(n.FirstChild.Data, 200)
-		case n.Data == "main" && content == doc:
-			content = n
 		case isClutter(n):
 			clutter = append(clutter, n)
+		case n.Data == "main" && content == doc && !slices.ContainsFunc(slices.Collect(n.Ancestors()), isClutter):
+			content = n
 		}
 	}
 	for _, n := range clutter {
 		n.Parent.RemoveChild(n)
 	}
-	convert := converter.NewConverter(converter.WithPlugins(base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(), table.NewTablePlugin()))
+	convert := converter.NewConverter(converter.WithPlugins(base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(),
+		table.NewTablePlugin(table.WithNewlineBehavior(table.NewlineBehaviorPreserve))))
+	convert.Register.RendererFor("tr", converter.TagTypeBlock, renderLooseRow, converter.PriorityEarly)
+	convert.Register.RendererFor("p", converter.TagTypeBlock, renderCellParagraph, converter.PriorityEarly)
 	markdown, err := convert.ConvertNode(content, converter.WithDomain(address))
 	if title != "" {
 		return "Title: " + title + "\n\n" + string(markdown), err
 	}
 	return string(markdown), err
+}
+
+// renderCellParagraph leaves one blank line between a cell's paragraphs, since each newline there becomes a <br />.
+func renderCellParagraph(ctx converter.Context, w converter.Writer, p *html.Node) converter.RenderStatus {
+	if p.Parent.Data != "td" && p.Parent.Data != "th" {
+		return converter.RenderTryNext
+	}
+	if p.PrevSibling == nil || p.PrevSibling.Data != "p" {
+		_, _ = w.WriteString("\n\n")
+	}
+	ctx.RenderChildNodes(ctx, w, p)
+	_, _ = w.WriteString("\n\n")
+	return converter.RenderSuccess
+}
+
+// renderLooseRow keeps apart the cells of a table that Markdown cannot express, such as one that holds a list.
+// The table plugin renders the cells of any other table itself, so their rows never come here.
+func renderLooseRow(ctx converter.Context, w converter.Writer, row *html.Node) converter.RenderStatus {
+	var cells []string
+	for cell := range row.ChildNodes() {
+		if cell.Type == html.ElementNode {
+			var content strings.Builder
+			ctx.RenderNodes(ctx, &content, cell)
+			cells = append(cells, strings.TrimSpace(content.String()))
+		}
+	}
+	separator := " | "
+	if slices.ContainsFunc(cells, func(cell string) bool { return strings.Contains(cell, "\n") }) {
+		separator = "\n\n" // a list or a fence must start its own line
+	}
+	_, _ = w.WriteString("\n\n" + strings.Join(cells, separator) + "\n\n")
+	return converter.RenderSuccess
 }
 
 func isClutter(n *html.Node) bool {
