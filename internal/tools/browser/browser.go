@@ -16,6 +16,7 @@ import (
 	"time"
 
 	cdpbrowser "github.com/chromedp/cdproto/browser"
+	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 
@@ -29,6 +30,8 @@ import (
 const (
 	stepTimeout   = 30 * time.Second
 	width, height = 1280, 800
+	// nowhere has a port that Chromium refuses to use, so a request for it fails before it reaches the proxy.
+	nowhere = "https://nowhere.invalid:1/"
 )
 
 // Browser is one session's browser, with one tab. It starts when it is first used.
@@ -38,9 +41,10 @@ type Browser struct {
 	Executable string
 	Env        []string
 
-	tab   context.Context
-	gate  *egress.Gate
-	close func()
+	tab     context.Context
+	gate    *egress.Gate
+	traffic *traffic
+	close   func()
 
 	mu        sync.Mutex // the proxy reads these
 	visited   map[egress.Host]bool
@@ -93,15 +97,21 @@ func (b *Browser) start() error {
 	if err != nil {
 		return err
 	}
+	profile, err := newProfile()
+	if err != nil {
+		return err
+	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
+		removeProfile(profile)
 		return err
 	}
 	b.gate = egress.NewWebGate(b.Guard.Network, b.Guard.Opened, b.allows)
 	b.gate.Proxy(listener)
 
-	allocator, stop := chromedp.NewExecAllocator(context.Background(), b.options(executable, listener.Addr())...)
-	tab, closeTab := chromedp.NewContext(allocator, chromedp.WithErrorf(func(string, ...any) {}))
+	allocator, stop := chromedp.NewExecAllocator(context.Background(), b.options(executable, profile, listener.Addr())...)
+	b.traffic = &traffic{requests: map[network.RequestID]bool{}}
+	tab, closeTab := chromedp.NewContext(allocator, chromedp.WithListener(b.traffic.observe), chromedp.WithErrorf(func(string, ...any) {}))
 	b.tab, b.close = tab, func() {
 		leaving, cancel := context.WithTimeout(tab, proc.Grace)
 		defer cancel()
@@ -109,9 +119,13 @@ func (b *Browser) start() error {
 		closeTab()
 		stop()
 		b.gate.Close()
+		removeProfile(profile)
 	}
 	defer time.AfterFunc(stepTimeout, stop).Stop()
 	_, err = chromedp.Call(tab, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{Behavior: "deny"})
+	if err == nil {
+		_, err = chromedp.Call(tab, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: stayInTab})
+	}
 	if err != nil {
 		b.Close()
 		return err
@@ -130,9 +144,9 @@ func dismiss(tab context.Context, dialogs iter.Seq2[page.EventJavascriptDialogOp
 	}
 }
 
-func (b *Browser) options(executable string, proxy net.Addr) []chromedp.ExecAllocatorOption {
+func (b *Browser) options(executable, profile string, proxy net.Addr) []chromedp.ExecAllocatorOption {
 	options := []chromedp.ExecAllocatorOption{
-		chromedp.ExecPath(executable), chromedp.WindowSize(width, height),
+		chromedp.ExecPath(executable), chromedp.UserDataDir(profile), chromedp.WindowSize(width, height),
 		// Loopback would bypass the proxy, QUIC and WebRTC would go round it, and a lookup would leak a name.
 		chromedp.ProxyServer("http://" + proxy.String()),
 		chromedp.Flag("proxy-bypass-list", "<-loopback>"),
@@ -143,6 +157,13 @@ func (b *Browser) options(executable string, proxy net.Addr) []chromedp.ExecAllo
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // Chromium's own does not start as root
 		// Chromium puts a socket under TMPDIR, and fails if that makes its path too long.
 		chromedp.NoInheritEnv, chromedp.Env(proc.Without(b.Env, "TMPDIR")...),
+		chromedp.Flag("disable-features", "AutofillServerCommunication,NetworkTimeServiceQuerying,OptimizationHints,OptimizationGuideModelDownloading,"+
+			"Translate,MediaRouter,AimEnabled,AimServerEligibilityEnabled,AimServerRequestOnStartupEnabled,PreconnectToSearch"),
+		chromedp.Flag("component-updater", "url-source="+nowhere),
+	}
+	// These services of Chromium's own have no switch that turns them off.
+	for flag := range strings.FieldsSeq("gaia-url google-base-url gcm-checkin-url gcm-registration-url gcm-mcs-endpoint") {
+		options = append(options, chromedp.Flag(flag, nowhere))
 	}
 	for flag := range strings.FieldsSeq(`headless disable-quic disable-gpu disable-dev-shm-usage no-first-run no-default-browser-check no-pings
 		disable-background-networking disable-component-update disable-sync disable-extensions disable-breakpad use-mock-keychain mute-audio`) {

@@ -6,57 +6,56 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/net/html"
-
 	"github.com/belay/belay/internal/sys/text"
 )
 
-const maxControls = 100
+const (
+	maxControls = 100
+	// intoShadow joins the selector of a shadow host to one inside its tree, which CSS cannot cross into.
+	intoShadow = " >>> "
+)
 
-// controls lists a page's buttons and fields, which its Markdown leaves out, each with a selector.
-func controls(page string) []string {
-	doc, err := html.Parse(strings.NewReader(page))
-	if err != nil {
-		return nil
+// controls appends the visible buttons and fields in n, which its Markdown leaves out, each with a selector.
+func (n *node) controls(lines []string) []string {
+	isControl := slices.Contains([]string{"button", "input", "select", "textarea"}, n.Tag) || n.Attrs["role"] == "button"
+	if isControl && n.Visibility == "visible" && len(lines) < maxControls {
+		label := cmp.Or(n.Attrs["aria-label"], text.Line(n.words(), 80), n.Attrs["placeholder"], n.Attrs["name"], n.Attrs["value"])
+		lines = append(lines, fmt.Sprintf("%s (%s): %s", n.selector(), cmp.Or(n.Attrs["type"], n.Tag), text.Line(label, 80)))
 	}
-	var lines []string
-	for n := range doc.Descendants() {
-		isControl := slices.Contains([]string{"button", "input", "select", "textarea"}, n.Data) || attribute(n, "role") == "button"
-		if n.Type != html.ElementNode || !isControl || attribute(n, "type") == "hidden" || len(lines) == maxControls {
-			continue
-		}
-		var inner strings.Builder
-		for d := range n.Descendants() {
-			if d.Type == html.TextNode {
-				inner.WriteString(d.Data + " ")
-			}
-		}
-		label := cmp.Or(attribute(n, "aria-label"), text.Line(inner.String(), 80), attribute(n, "placeholder"), attribute(n, "name"), attribute(n, "value"))
-		lines = append(lines, fmt.Sprintf("%s (%s): %s", selector(n), cmp.Or(attribute(n, "type"), n.Data), text.Line(label, 80)))
+	for _, c := range n.shown() {
+		lines = c.controls(lines)
 	}
 	return lines
 }
 
+func (n *node) words() string {
+	words := strings.Fields(n.Text)
+	for _, c := range n.shown() {
+		words = append(words, c.words())
+	}
+	return strings.TrimSpace(strings.Join(words, " "))
+}
+
 // selector names n by its position below the nearest element that has an id.
-func selector(n *html.Node) string {
-	if id := attribute(n, "id"); id != "" {
+func (n *node) selector() string {
+	if id := n.Attrs["id"]; id != "" {
+		if n.host != nil {
+			return fmt.Sprintf("%s%s[id=%q]", n.host.selector(), intoShadow, id)
+		}
 		return fmt.Sprintf("[id=%q]", id)
 	}
-	if n.Data == "body" || n.Parent.Type != html.ElementNode {
-		return n.Data
+	if n.Tag == "body" || n.parent == nil {
+		return n.Tag
+	}
+	siblings, joint := n.parent.Children, " > "
+	if n.parent == n.host {
+		siblings, joint = n.parent.Shadow, intoShadow+":host > "
 	}
 	position := 1
-	for sibling := n.PrevSibling; sibling != nil; sibling = sibling.PrevSibling {
-		if sibling.Type == html.ElementNode && sibling.Data == n.Data {
+	for _, sibling := range siblings[:slices.Index(siblings, n)] {
+		if sibling.Tag == n.Tag {
 			position++
 		}
 	}
-	return fmt.Sprintf("%s > %s:nth-of-type(%d)", selector(n.Parent), n.Data, position)
-}
-
-func attribute(n *html.Node, key string) string {
-	if i := slices.IndexFunc(n.Attr, func(a html.Attribute) bool { return a.Key == key }); i >= 0 {
-		return n.Attr[i].Val
-	}
-	return ""
+	return fmt.Sprintf("%s%s%s:nth-of-type(%d)", n.parent.selector(), joint, n.Tag, position)
 }

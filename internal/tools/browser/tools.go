@@ -8,16 +8,12 @@ import (
 	"strings"
 
 	"github.com/chromedp/chromedp"
-	"github.com/chromedp/chromedp/kb"
 
 	"github.com/belay/belay/internal/guard/egress"
-	"github.com/belay/belay/internal/guard/policy"
 	"github.com/belay/belay/internal/llm"
 	"github.com/belay/belay/internal/tool"
 	"github.com/belay/belay/internal/tools/web"
 )
-
-const maxPageChars = 5 << 20
 
 type (
 	gotoArgs struct {
@@ -25,11 +21,6 @@ type (
 	}
 	lookArgs struct {
 		URL string `json:"url,omitempty" doc:"Go here first"`
-	}
-	actArgs struct {
-		Action   string `json:"action" enum:"click,type,press"`
-		Selector string `json:"selector" doc:"CSS"`
-		Text     string `json:"text,omitempty" doc:"What to type, or Enter, Tab or Escape to press"`
 	}
 )
 
@@ -45,7 +36,7 @@ func (b *Browser) Tools() []tool.Tool {
 			func(a lookArgs) (*tool.Call, error) { return b.prepare(a.URL, b.read) }),
 		tool.New("browser_screenshot", "See the browser's window as a picture.",
 			func(a lookArgs) (*tool.Call, error) { return b.prepare(a.URL, b.screenshot) }),
-		tool.New("browser_act", "Click, type or press a key on the browser's page. The user approves each use.", b.prepareAct),
+		tool.New("browser_act", "Click, type, select an option or press a key on the browser's page. The user approves each use.", b.prepareAct),
 	}
 }
 
@@ -84,6 +75,7 @@ func (b *Browser) visit(ctx context.Context, address string) error {
 	if _, err := run(ctx, b, chromedp.Navigate(address)); err != nil {
 		return err
 	}
+	b.settle(ctx)
 	refused, err := run(ctx, b, chromedp.Evaluate[bool](`document.contentType == "text/plain" && document.body.innerText.startsWith("Belay's ")`))
 	if refused {
 		return errors.New("the page could not be reached")
@@ -109,25 +101,34 @@ func (b *Browser) refusals() (notes string) {
 	return notes
 }
 
+// location gives the page's address, HTTP status and title.
+func (b *Browser) location(ctx context.Context) (string, error) {
+	return run(ctx, b, chromedp.Evaluate[string](`(status => location.href.slice(0, 2000) + (status ? " (HTTP " + status + ") " : " ") +
+		document.title.slice(0, 200))(performance.getEntriesByType("navigation")[0]?.responseStatus).trim()`))
+}
+
 func (b *Browser) where(ctx context.Context) (tool.Result, error) {
-	at, err := run(ctx, b, chromedp.Evaluate[string](`location.href.slice(0, 2000) + " " + document.title.slice(0, 200)`))
+	at, err := b.location(ctx)
 	return tool.Result{Text: "At " + at}, err
 }
 
 func (b *Browser) read(ctx context.Context) (tool.Result, error) {
-	address, err := run(ctx, b, chromedp.Location())
+	at, err := b.location(ctx)
 	if err != nil {
 		return tool.Result{}, err
 	}
-	page, err := run(ctx, b, chromedp.Evaluate[string](fmt.Sprintf("document.documentElement.outerHTML.slice(0, %d)", maxPageChars)))
+	root, err := b.document(ctx)
 	if err != nil {
 		return tool.Result{}, err
 	}
-	markdown, err := web.Markdown(page, address)
-	if found := controls(page); found != nil {
+	var page strings.Builder
+	root.writeHTML(&page)
+	address, _, _ := strings.Cut(at, " ")
+	markdown, err := web.Markdown(page.String(), address)
+	if found := root.controls(nil); found != nil {
 		markdown += "\n\nControls:\n" + strings.Join(found, "\n")
 	}
-	return tool.Result{Text: address + "\n\n" + markdown}, err
+	return tool.Result{Text: at + "\n\n" + markdown}, err
 }
 
 func (b *Browser) screenshot(ctx context.Context) (tool.Result, error) {
@@ -138,29 +139,4 @@ func (b *Browser) screenshot(ctx context.Context) (tool.Result, error) {
 	result, err := b.where(ctx)
 	result.Images = []llm.Image{{MediaType: "image/png", Data: png}}
 	return result, err
-}
-
-func (b *Browser) prepareAct(a actArgs) (*tool.Call, error) {
-	element := chromedp.CSS(a.Selector)
-	action := chromedp.Click(element)
-	if a.Action == "press" {
-		if a.Text = (map[string]string{"Enter": kb.Enter, "Tab": kb.Tab, "Escape": kb.Escape})[a.Text]; a.Text == "" {
-			return nil, errors.New("to press a key, give Enter, Tab or Escape as text")
-		}
-	}
-	if a.Action != "click" {
-		// Not SendKeys, which takes the text for a path to upload when the element is a file input.
-		action = chromedp.Steps(chromedp.Focus(element), chromedp.KeyEvent(a.Text))
-	}
-	call, err := b.prepare("", func(ctx context.Context) (tool.Result, error) {
-		if found, err := run(ctx, b, chromedp.Nodes(element, chromedp.AtLeast(0))); err != nil || len(found) == 0 {
-			return tool.Result{}, fmt.Errorf("nothing matches %q; browser_read lists the controls", a.Selector)
-		}
-		_, err := run(ctx, b, action)
-		return tool.Result{Text: "Done. browser_read shows the page now."}, err
-	})
-	if err == nil {
-		call.Risk = policy.Dangerous
-	}
-	return call, err
 }
