@@ -58,6 +58,10 @@ func (b *box) application() string {
 		"/sent": `<p id=out>Sending</p><script>fetch("/form").then(() => out.innerText = "Received")</script>`,
 	}
 	s := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/broken" {
+			w.WriteHeader(http.StatusInternalServerError)
+			return
+		}
 		page, ok := pages[r.URL.Path]
 		if !ok {
 			http.NotFound(w, r)
@@ -84,6 +88,7 @@ func TestTheBrowserReadsWhatAPersonSeesAndFillsInAForm(t *testing.T) {
 		call("browser_act", act("type", "#q", "new")...), call("browser_act", act("type", "#e", "")...),
 		call("browser_act", act("select", "#s", "Three")...), call("browser_act", act("select", "#s", "Two")...),
 		call("browser_act", act("click", "#go", "")...), call("browser_read"), call("browser_goto", "url", site+"/missing"),
+		call("browser_goto", "url", site+"/broken"),
 	), done)
 	r, _ := b.attended(slices.Repeat([]string{"y"}, 7), "browse")
 	outputs := r.all("tool_result", "output")
@@ -93,6 +98,7 @@ func TestTheBrowserReadsWhatAPersonSeesAndFillsInAForm(t *testing.T) {
 	b.contains(outputs[6], `offers "Three"`)
 	b.contains(outputs[9], "/sent?q=new&e=&s=2 (HTTP 200)", "Received")
 	b.contains(outputs[10], "(HTTP 404)")
+	b.contains(outputs[11], "(HTTP 500)")
 	// These pages name no other host, so a refusal is of a request that Chromium made for itself.
 	if all := strings.Join(outputs, "\n"); strings.Contains(all, "UNSEEN") || strings.Contains(all, "kept from") {
 		t.Errorf("hidden text or a background request in:\n%s", all)

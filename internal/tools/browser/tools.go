@@ -15,6 +15,8 @@ import (
 	"github.com/belay/belay/internal/tools/web"
 )
 
+const httpStatus = `performance.getEntriesByType("navigation")[0]?.responseStatus`
+
 type (
 	gotoArgs struct {
 		URL string `json:"url"`
@@ -72,10 +74,16 @@ func (b *Browser) prepare(address string, then step) (*tool.Call, error) {
 
 // visit fails for a page that the proxy refused, which over plain HTTP arrives as a page of its own.
 func (b *Browser) visit(ctx context.Context, address string) error {
-	if _, err := run(ctx, b, chromedp.Navigate(address)); err != nil {
+	_, err := run(ctx, b, chromedp.Navigate(address))
+	emptyError := err != nil && strings.Contains(err.Error(), "ERR_HTTP_RESPONSE_CODE_FAILURE")
+	if err != nil && !emptyError {
 		return err
 	}
 	b.settle(ctx)
+	if emptyError { // Chromium shows a page of its own, which keeps the status
+		status, _ := run(ctx, b, chromedp.Evaluate[int](httpStatus))
+		return fmt.Errorf("the server sent an error and no page (HTTP %d)", status)
+	}
 	refused, err := run(ctx, b, chromedp.Evaluate[bool](`document.contentType == "text/plain" && document.body.innerText.startsWith("Belay's ")`))
 	if refused {
 		return errors.New("the page could not be reached")
@@ -104,7 +112,7 @@ func (b *Browser) refusals() (notes string) {
 // location gives the page's address, HTTP status and title.
 func (b *Browser) location(ctx context.Context) (string, error) {
 	return run(ctx, b, chromedp.Evaluate[string](`(status => location.href.slice(0, 2000) + (status ? " (HTTP " + status + ") " : " ") +
-		document.title.slice(0, 200))(performance.getEntriesByType("navigation")[0]?.responseStatus).trim()`))
+		document.title.slice(0, 200))(`+httpStatus+`).trim()`))
 }
 
 func (b *Browser) where(ctx context.Context) (tool.Result, error) {
