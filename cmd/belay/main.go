@@ -6,9 +6,11 @@ import (
 
 	"github.com/belay/belay/internal/cli"
 	"github.com/belay/belay/internal/guard/sandbox"
+	"github.com/belay/belay/internal/tools/codemode"
 )
 
 func main() {
-	sandbox.Main() // returns unless this process was started as the sandbox's helper
+	sandbox.Main()  // returns unless this process was started as the sandbox's helper
+	codemode.Main() // likewise, unless it was started to run a script
 	os.Exit(cli.Main(os.Args[1:], cli.System{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Environ: os.Environ()}))
 }

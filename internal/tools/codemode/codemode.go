@@ -1,19 +1,24 @@
 // Package codemode lets the model call its tools from JavaScript, so that only what the script prints
 // enters its context. The script can reach nothing but those tools, each through the executor.
+//
+// The interpreter can overflow Go's stack and cannot always be interrupted, so each script is parsed
+// and run in a child process. This file is the parent's side.
 package codemode
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"runtime/metrics"
+	"io"
+	"os"
+	"os/exec"
+	"regexp"
+	"runtime"
 	"strings"
 	"time"
-
-	"github.com/dop251/goja"
-	"github.com/dop251/goja/parser"
 
 	"github.com/belay/belay/internal/tool"
 )
@@ -26,7 +31,7 @@ type Limits struct {
 	Compute     time.Duration // spent in the script itself, rather than waiting for tools
 	Calls       int
 	OutputBytes int
-	HeapBytes   uint64 // by which it may grow the process
+	HeapBytes   uint64 // by which it may grow its process
 }
 
 // DefaultLimits returns the limits that Belay uses.
@@ -35,9 +40,9 @@ func DefaultLimits() Limits {
 }
 
 const (
-	maxScriptBytes = 64 << 10
-	maxStackDepth  = 2000
-	watchEvery     = 10 * time.Millisecond
+	maxScriptBytes  = 64 << 10
+	maxInputBytes   = 8 << 20 // of one tool call
+	maxFailureBytes = 8 << 10
 )
 
 const description = `Run JavaScript that calls your other tools, to chain many calls or sift large results. ` +
@@ -47,171 +52,177 @@ type args struct {
 	Script string `json:"script"`
 }
 
-// Tool returns codemode.
+// The parent sends one job, then a reply to each call. The child sends messages. Each is a line of JSON.
+type (
+	job struct {
+		Script string
+		Tools  []string
+		Limits Limits
+	}
+	reply struct {
+		Text    string
+		IsError bool
+	}
+	message struct {
+		Kind  string
+		Text  string          `json:",omitempty"`
+		Input json.RawMessage `json:",omitempty"`
+	}
+)
+
+// The kinds of message.
+const (
+	started  = "started" // the time that a process takes to start is not the script's
+	printed  = "printed"
+	called   = "called" // Text names the tool
+	failed   = "failed"
+	finished = "finished"
+)
+
+// send makes a single write, so lines from two goroutines never mix.
+func send(w io.Writer, v any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false) // a tool's input stays as the script wrote it
+	return encoder.Encode(v)
+}
+
+// Tool returns codemode. The program that runs it must call [Main].
 func Tool(limits Limits) tool.Tool {
 	return tool.New(Name, description, func(a args) (*tool.Call, error) {
-		program, err := compile(a.Script)
-		if err != nil {
-			return nil, err
+		if len(a.Script) > maxScriptBytes {
+			return nil, fmt.Errorf("the script is longer than %d bytes; split the work", maxScriptBytes)
 		}
 		return &tool.Call{Run: func(ctx context.Context, env tool.Env) (tool.Result, error) {
-			s := &script{ctx: ctx, env: env, limits: limits, vm: goja.New(), waiting: make(chan bool)}
-			if err := s.run(program); err != nil {
-				return tool.Result{Text: s.output.String() + "The script failed: " + err.Error(), IsError: true}, nil
+			p := &parent{env: env, limits: limits}
+			if err := p.run(ctx, a.Script); err != nil {
+				return tool.Result{Text: p.output.String() + "The script failed: " + err.Error(), IsError: true}, nil
 			}
-			return tool.Result{Text: s.output.String()}, nil
+			return tool.Result{Text: p.output.String()}, nil
 		}}, nil
 	})
 }
 
-// compile wraps the script so that it may await and return. Source maps are off because the parser
-// would read one from any file that a comment names.
-func compile(source string) (*goja.Program, error) {
-	if len(source) > maxScriptBytes {
-		return nil, fmt.Errorf("the script is longer than %d bytes; split the work", maxScriptBytes)
+// command returns this program as a child, which is killed when ctx ends.
+func command(ctx context.Context) (*exec.Cmd, error) {
+	path := "/proc/self/exe" // still this program after an upgrade replaces its file
+	if runtime.GOOS != "linux" {
+		var err error
+		if path, err = os.Executable(); err != nil {
+			return nil, err
+		}
 	}
-	parsed, err := goja.Parse("script", "(async () => {"+source+"\n})()", parser.WithDisableSourceMaps)
+	cmd := exec.CommandContext(ctx, path)
+	cmd.Args, cmd.Env = []string{childName, childFlag}, []string{}
+	return cmd, nil
+}
+
+type parent struct {
+	env    tool.Env
+	limits Limits
+	output strings.Builder
+}
+
+// errGone means that the child's output ended before its script did.
+var errGone = errors.New("the child is gone")
+
+func (p *parent) run(ctx context.Context, script string) error {
+	ctx, kill := context.WithCancelCause(ctx)
+	defer kill(nil)
+	cmd, err := command(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("the script does not parse: %w", err)
+		return fmt.Errorf("its process did not start: %w", err)
 	}
-	return goja.CompileAST(parsed, false)
+	var stderr head
+	cmd.Stderr = &stderr
+	in, inErr := cmd.StdinPipe()
+	out, outErr := cmd.StdoutPipe()
+	if err := cmp.Or(inErr, outErr, cmd.Start()); err != nil {
+		return fmt.Errorf("its process did not start: %w", err)
+	}
+	_ = send(in, job{script, p.env.Tools, p.limits}) // a dead child shows as the end of its output
+	err = p.serve(ctx, kill, in, out)
+	cause := context.Cause(ctx)
+	kill(nil)
+	_ = cmd.Wait() // ProcessState says the same
+	if errors.Is(err, errGone) {
+		return cmp.Or(cause, p.explain(string(stderr), cmd.ProcessState))
+	}
+	return err
 }
 
-type script struct {
-	ctx     context.Context
-	env     tool.Env
-	limits  Limits
-	vm      *goja.Runtime
-	output  strings.Builder
-	calls   int
-	failure error
-	waiting chan bool // tells the watcher when a tool call starts and ends
-}
+// serve answers the child until its script ends or passes a limit. Killing the child closes its pipes,
+// so nothing here blocks after that, and what it had already printed is still read.
+func (p *parent) serve(ctx context.Context, kill context.CancelCauseFunc, in io.Writer, out io.Reader) error {
+	left, since, calls := p.limits.Compute, time.Now(), 0
+	clock := time.AfterFunc(forever, func() { kill(fmt.Errorf("it computed for more than %s", p.limits.Compute)) })
+	defer clock.Stop()
+	resume := func() { since = time.Now(); clock.Reset(left) }
 
-func (s *script) run(program *goja.Program) error {
-	s.vm.SetParserOptions(parser.WithDisableSourceMaps)
-	s.vm.SetMaxCallStackSize(maxStackDepth)
-	tools := map[string]any{}
-	for _, name := range s.env.Tools {
-		tools[name] = func(input goja.Value) string { return s.call(name, input) }
-	}
-	console := map[string]any{"log": s.print, "error": s.print, "warn": s.print, "info": s.print}
-	if err := errors.Join(s.vm.Set("tools", tools), s.vm.Set("console", console)); err != nil {
-		return err
-	}
-	go s.watch()
-	defer close(s.waiting)
-
-	value, err := s.vm.RunProgram(program)
-	if err == nil {
-		// Turning the outcome into text can run the script's own code, so it happens under the same watch.
-		finish, _ := goja.AssertFunction(s.vm.ToValue(s.finish))
-		_, err = finish(nil, value)
-	}
-	if interrupted, ok := errors.AsType[*goja.InterruptedError](err); ok {
-		return fmt.Errorf("%v", interrupted.Value())
-	}
-	if _, ok := errors.AsType[*goja.StackOverflowError](err); ok {
-		return fmt.Errorf("it recursed more than %d deep", maxStackDepth)
-	}
-	return cmp.Or(err, s.failure)
-}
-
-func (s *script) finish(value goja.Value) {
-	switch promise, ok := value.Export().(*goja.Promise); {
-	case !ok:
-		s.print(value)
-	case promise.State() == goja.PromiseStateRejected:
-		s.failure = errors.New(promise.Result().String())
-	case promise.State() == goja.PromiseStatePending:
-		s.failure = errors.New("it awaits something that never happens; there are no timers")
-	case !goja.IsUndefined(promise.Result()):
-		s.print(promise.Result())
-	}
-}
-
-// stop ends the script in a way that it cannot catch.
-func (s *script) stop(format string, args ...any) { s.vm.Interrupt(fmt.Sprintf(format, args...)) }
-
-func (s *script) call(name string, input goja.Value) string {
-	if s.calls++; s.calls > s.limits.Calls {
-		s.stop("it made more than %d tool calls", s.limits.Calls)
-		return ""
-	}
-	encoded := "{}"
-	if input != nil && !goja.IsUndefined(input) {
-		encoded = s.stringify(input)
-	}
-	if !strings.HasPrefix(encoded, "{") || !json.Valid([]byte(encoded)) {
-		panic(s.vm.NewTypeError("tools.%s takes an object of arguments", name))
-	}
-	s.waiting <- true
-	result := s.env.Call(s.ctx, name, json.RawMessage(encoded))
-	s.waiting <- false
-	if result.IsError {
-		thrown, _ := s.vm.New(s.vm.Get("Error"), s.vm.ToValue(result.Text))
-		panic(thrown)
-	}
-	return result.Text
-}
-
-func (s *script) print(values ...goja.Value) {
-	texts := make([]string, len(values))
-	for i, v := range values {
-		if object, ok := v.(*goja.Object); ok && object.ClassName() != "Error" {
-			texts[i] = s.stringify(v)
-		} else {
-			texts[i] = v.String()
+	lines := bufio.NewScanner(out)
+	lines.Buffer(nil, maxInputBytes+6*(p.limits.OutputBytes+maxFailureBytes)) // JSON spends up to six bytes on one
+	for lines.Scan() {
+		var m message
+		if json.Unmarshal(lines.Bytes(), &m) != nil {
+			break // the child died in the middle of a line
+		}
+		switch m.Kind {
+		case started:
+			resume()
+		case printed:
+			if room := p.limits.OutputBytes - p.output.Len(); len(m.Text) > room {
+				p.output.WriteString(clip(m.Text, room))
+				return fmt.Errorf("it printed more than %d bytes; print only what you need", p.limits.OutputBytes)
+			}
+			p.output.WriteString(m.Text)
+		case called:
+			clock.Stop()
+			left -= time.Since(since)
+			if ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
+			if calls++; calls > p.limits.Calls {
+				return fmt.Errorf("it made more than %d tool calls", p.limits.Calls)
+			}
+			result := p.env.Call(ctx, m.Text, m.Input)
+			if ctx.Err() != nil {
+				return context.Cause(ctx) // a reply could reach the child before the kill does
+			}
+			_ = send(in, reply{result.Text, result.IsError}) // as for the job
+			resume()
+		case failed:
+			return errors.New(m.Text)
+		case finished:
+			return nil
 		}
 	}
-	line := strings.Join(texts, " ") + "\n"
-	if room := s.limits.OutputBytes - s.output.Len(); len(line) > room {
-		line = strings.ToValidUTF8(line[:max(room, 0)], "")
-		s.failure = fmt.Errorf("it printed more than %d bytes; print only what you need", s.limits.OutputBytes)
-		s.stop("%v", s.failure)
-	}
-	s.output.WriteString(line)
+	return errGone
 }
 
-func (s *script) stringify(v goja.Value) string {
-	object, ok := v.(*goja.Object)
-	if !ok {
-		return v.String()
+const forever = time.Duration(1<<63 - 1)
+
+// explain says why a child died, from what Go's runtime or the race detector's wrote as it did.
+func (p *parent) explain(stderr string, state *os.ProcessState) error {
+	if strings.Contains(stderr, "stack overflow") {
+		return errors.New("it overflowed the stack; a value contains itself, or something is nested too deeply")
 	}
-	data, err := object.MarshalJSON()
-	if err != nil {
-		panic(s.vm.NewTypeError("%v", err))
+	if regexp.MustCompile(`out of memory|(cannot|failed to) allocate|address space collisions`).MatchString(stderr) {
+		return errMemory(p.limits)
 	}
-	return string(data)
+	first, _, _ := strings.Cut(strings.TrimSpace(stderr), "\n")
+	return fmt.Errorf("its process ended: %s", cmp.Or(first, state.String()))
 }
 
-// watch stops a script that computes for too long, takes too much memory, or outlives its call.
-func (s *script) watch() {
-	ticker := time.NewTicker(watchEvery)
-	defer ticker.Stop()
-	base, computed, waiting := heapBytes(), time.Duration(0), false
-	for open := true; open; {
-		select {
-		case waiting, open = <-s.waiting:
-			continue
-		case <-ticker.C:
-		}
-		if !waiting {
-			computed += watchEvery
-		}
-		switch {
-		case s.ctx.Err() != nil:
-			s.stop("%v", context.Cause(s.ctx))
-		case computed > s.limits.Compute:
-			s.stop("it computed for more than %s", s.limits.Compute)
-		case heapBytes() > base+s.limits.HeapBytes:
-			s.stop("it took more than %d MiB of memory", s.limits.HeapBytes>>20)
-		}
-	}
+func errMemory(limits Limits) error {
+	return fmt.Errorf("it took more than %d MiB of memory", limits.HeapBytes>>20)
 }
 
-func heapBytes() uint64 {
-	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
-	metrics.Read(sample)
-	return sample[0].Value.Uint64()
+// clip returns at most n bytes of text, and no part of a character.
+func clip(text string, n int) string { return strings.ToValidUTF8(text[:min(len(text), n)], "") }
+
+// head keeps the start of what is written to it.
+type head []byte
+
+func (h *head) Write(data []byte) (int, error) {
+	*h = append(*h, data[:min(len(data), maxFailureBytes-len(*h))]...)
+	return len(data), nil
 }

@@ -3,12 +3,26 @@ package codemode
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"os"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/belay/belay/internal/tool"
 )
+
+func TestMain(m *testing.M) {
+	Main()
+	os.Exit(m.Run())
+}
+
+// patient returns limits under which a slow machine changes no outcome.
+func patient() Limits {
+	limits := DefaultLimits()
+	limits.Compute = time.Hour
+	return limits
+}
 
 func run(t *testing.T, limits Limits, source string) (result tool.Result, calls int) {
 	input, _ := json.Marshal(args{source})
@@ -61,5 +75,93 @@ func TestLimitsCannotBeCaught(t *testing.T) {
 	limits := Limits{Compute: time.Minute, OutputBytes: 100, HeapBytes: 16 << 20}
 	if got, _ := run(t, limits, `const all = []; for (;;) all.push("x".repeat(9999))`); !strings.Contains(got.Text, "16 MiB") {
 		t.Errorf("got %q", got.Text)
+	}
+}
+
+func TestACrashIsAFailedResultThatKeepsTheOutput(t *testing.T) {
+	for source, want := range map[string]string{
+		`console.log("so far");const a=[];a.push(a);return a.flat(Infinity)`:      "so far\nThe script failed: it overflowed the stack",
+		`console.log("so far");const e=new Error("x");e.message=e;console.log(e)`: "so far\nThe script failed: it overflowed the stack",
+	} {
+		if got, _ := run(t, patient(), source); !got.IsError || !strings.HasPrefix(got.Text, want) {
+			t.Errorf("%.80s: got %q", source, got.Text)
+		}
+	}
+}
+
+func TestADeeplyNestedScriptIsAFailedResult(t *testing.T) {
+	for _, unit := range []string{"(", "[", "{", "!", "a=>", "a."} {
+		t.Run(unit, func(t *testing.T) {
+			got, _ := run(t, patient(), strings.Repeat(unit, maxScriptBytes/len(unit)-1)+"a")
+			if !got.IsError || !strings.HasPrefix(got.Text, "The script failed: ") {
+				t.Errorf("got %.200q", got.Text)
+			}
+		})
+	}
+}
+
+func TestARunawayRegularExpressionIsStopped(t *testing.T) {
+	limits := DefaultLimits()
+	limits.Compute = 200 * time.Millisecond
+	got, _ := run(t, limits, `/^(?=a)(a+)+$/.test("a".repeat(40)+"!")`)
+	if !got.IsError || !strings.Contains(got.Text, "computed for more than 200ms") {
+		t.Errorf("got %q", got.Text)
+	}
+}
+
+func TestWhatCrossesThePipesIsBounded(t *testing.T) {
+	for source, want := range map[string]string{
+		`tools.echo({s: "x".repeat(8 << 20)})`: "at most 8 MiB",
+		`throw "\0".repeat(1 << 20)`:           "The script failed: \x00",
+		`console.log("é".repeat(1 << 20))`:     "éThe script failed: it printed more than",
+	} {
+		got, calls := run(t, patient(), source)
+		if !got.IsError || !strings.Contains(got.Text, want) || len(got.Text) > 51_000 || calls > 0 {
+			t.Errorf("%s: got %d bytes after %d calls: %.200q", source, len(got.Text), calls, got.Text)
+		}
+	}
+}
+
+func TestLargeInputsAndResultsArriveWhole(t *testing.T) {
+	got, _ := run(t, patient(), `const s = "<".repeat((8 << 20) - 8); return tools.echo({s}) === '{"s":"' + s + '"}'`)
+	if got.Text != "true\n" {
+		t.Errorf("got %.200q", got.Text)
+	}
+}
+
+func TestCancellingEndsAScript(t *testing.T) {
+	ctx, cancel := context.WithCancelCause(t.Context())
+	defer cancel(nil)
+	cause := errors.New("the user stopped it")
+	p := &parent{limits: patient(), env: tool.Env{Tools: []string{"stop"}, Call: func(context.Context, string, json.RawMessage) tool.Result {
+		go cancel(cause)
+		return tool.Result{}
+	}}}
+	if err := p.run(ctx, `console.log("so far"); tools.stop(); for (;;);`); !errors.Is(err, cause) || p.output.String() != "so far\n" {
+		t.Errorf("got %v after %q", err, p.output.String())
+	}
+}
+
+func TestABusyChildExitsWhenItsInputCloses(t *testing.T) {
+	cmd, err := command(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	in, inErr := cmd.StdinPipe()
+	out, outErr := cmd.StdoutPipe()
+	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
+		t.Fatal(err)
+	}
+	if err := send(in, job{Script: `console.log(1); for (;;);`, Limits: patient()}); err != nil {
+		t.Fatal(err)
+	}
+	for m, messages := (message{}), json.NewDecoder(out); m.Kind != printed; {
+		if err := messages.Decode(&m); err != nil {
+			t.Fatal(err)
+		}
+	}
+	in.Close()
+	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 1 {
+		t.Errorf("got %v", err)
 	}
 }
