@@ -9,10 +9,9 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/belay/belay/internal/sys/atomicfile"
 	"github.com/belay/belay/internal/sys/fault"
+	"github.com/belay/belay/internal/sys/filelock"
 	"github.com/belay/belay/internal/sys/userfile"
 )
 
@@ -51,17 +50,11 @@ func updateRecord[T any](path string, change func(map[string]T)) error {
 	unwritable := func(err error) error {
 		return fault.New("skills_unwritable", "cannot write %s: %w; check its folder's permissions and free space", path, err)
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
-	defer cancel()
-	lock := flock.New(filepath.Join(filepath.Dir(path), "skills.lock"))
-	defer lock.Close()
-	err := os.MkdirAll(filepath.Dir(path), 0o700)
-	if err == nil {
-		_, err = lock.TryLockContext(ctx, 5*time.Millisecond)
-	}
+	lock, err := filelock.Wait(context.Background(), filepath.Join(filepath.Dir(path), "skills.lock"), lockTimeout)
 	if err != nil {
 		return unwritable(err)
 	}
+	defer lock.Close()
 	skills, err := readRecord[T](path)
 	if err != nil {
 		return err

@@ -7,17 +7,15 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
-	"github.com/gofrs/flock"
 	"github.com/tailscale/hujson"
 
 	"github.com/belay/belay/internal/guard/policy"
 	"github.com/belay/belay/internal/sys/atomicfile"
 	"github.com/belay/belay/internal/sys/fault"
+	"github.com/belay/belay/internal/sys/filelock"
 	"github.com/belay/belay/internal/sys/userfile"
 )
 
@@ -75,13 +73,8 @@ func (g Grants) read() (src string, rules []policy.Rule, err error) {
 
 // Add appends rules to the file, keeping the person's comments. It never overwrites a broken file.
 func (g Grants) Add(ctx context.Context, rules ...policy.Rule) error {
-	if err := os.MkdirAll(filepath.Dir(g.Path), 0o700); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
-	defer cancel()
-	lock := flock.New(g.Path + ".lock")
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+	lock, err := filelock.Wait(ctx, g.Path+".lock", lockTimeout)
+	if err != nil {
 		return err
 	}
 	defer lock.Close()

@@ -13,11 +13,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
 	"github.com/tailscale/hujson"
 
 	"github.com/belay/belay/internal/sys/atomicfile"
 	"github.com/belay/belay/internal/sys/fault"
+	"github.com/belay/belay/internal/sys/filelock"
 	"github.com/belay/belay/internal/sys/userfile"
 )
 
@@ -231,16 +231,12 @@ func (s *Store) Backup() (string, error) {
 // locked runs f while no other Belay changes the person's files. Readers need no lock, because
 // every file is replaced whole.
 func (s *Store) locked(f func() error) error {
-	if err := os.MkdirAll(s.Home, 0o700); err != nil {
-		return unwritable(s.Home, err)
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
-	defer cancel()
-	lock := flock.New(filepath.Join(s.Home, "config.lock"))
-	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
-		return fault.New("config_busy", "another Belay has held %s for %s; try again when it has finished", lock.Path(), lockTimeout)
+	path := filepath.Join(s.Home, "config.lock")
+	lock, err := filelock.Wait(context.Background(), path, lockTimeout)
+	if errors.Is(err, filelock.ErrHeld) {
+		return fault.New("config_busy", "another Belay has held %s for %s; try again when it has finished", path, lockTimeout)
 	} else if err != nil {
-		return unwritable(lock.Path(), err)
+		return unwritable(path, err)
 	}
 	defer lock.Close()
 	return f()

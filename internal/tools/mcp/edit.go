@@ -7,16 +7,15 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
 	"github.com/tailscale/hujson"
 
 	"github.com/belay/belay/internal/sys/atomicfile"
 	"github.com/belay/belay/internal/sys/fault"
+	"github.com/belay/belay/internal/sys/filelock"
 	"github.com/belay/belay/internal/sys/userfile"
 	"github.com/belay/belay/internal/tools/mcp/oauth"
 )
@@ -85,13 +84,7 @@ func (f *file) index(name string) int {
 // rewrite saves a change only if the result is valid. So a broken file is left alone, unless the
 // change is the very one that mends it.
 func rewrite(path string, change func(*file) error) error {
-	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
-	defer cancel()
-	lock := flock.New(path + ".lock")
-	err := os.MkdirAll(filepath.Dir(path), 0o700)
-	if err == nil {
-		_, err = lock.TryLockContext(ctx, 5*time.Millisecond)
-	}
+	lock, err := filelock.Wait(context.Background(), path+".lock", lockTimeout)
 	if err != nil {
 		return unwritable(path, err)
 	}

@@ -10,12 +10,11 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"time"
 
-	"github.com/gofrs/flock"
 	"golang.org/x/oauth2"
 
 	"github.com/belay/belay/internal/sys/atomicfile"
+	"github.com/belay/belay/internal/sys/filelock"
 	"github.com/belay/belay/internal/sys/userfile"
 )
 
@@ -60,15 +59,10 @@ func (a *Account) load() grant {
 
 // update changes the grant while no other process does.
 func (a *Account) update(ctx context.Context, change func(*grant) error) (grant, error) {
-	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
-	defer cancel()
-	lock := flock.New(a.path() + ".lock")
-	err := os.MkdirAll(a.Dir, 0o700)
-	if err == nil {
-		_, err = lock.TryLockContext(ctx, 10*time.Millisecond)
-	}
+	path := a.path() + ".lock"
+	lock, err := filelock.Wait(ctx, path, lockTimeout)
 	if err != nil {
-		return grant{}, fmt.Errorf("cannot lock %s: %w; check its folder's permissions, and try again", lock.Path(), err)
+		return grant{}, fmt.Errorf("cannot lock %s: %w; check its folder's permissions, and try again", path, err)
 	}
 	defer lock.Close()
 	g := a.load()

@@ -1,0 +1,32 @@
+package filelock
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// The kernel's own wait cannot be canceled, so [Wait] polls.
+const pollEvery = 5 * time.Millisecond
+
+// Wait locks path, making the file and its folder if need be. It returns [ErrHeld] if another
+// still holds the lock after limit.
+func Wait(ctx context.Context, path string, limit time.Duration) (*os.File, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, ErrHeld)
+	defer cancel()
+	for ctx.Err() == nil {
+		if f, err := Open(path, os.O_CREATE|os.O_RDWR); !errors.Is(err, ErrHeld) {
+			return f, err
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(pollEvery):
+		}
+	}
+	return nil, context.Cause(ctx)
+}
