@@ -46,6 +46,9 @@ type Config struct {
 	Skills  Skills
 	plugins map[string]pluginEntry // by canonical name
 
+	UI       UI
+	PlanMode PlanMode
+
 	Log    Log
 	Prices map[string]llm.Price // by model id
 }
@@ -60,6 +63,23 @@ type Skills struct {
 	ToolPolicy      string // off, warn or enforce
 	Integrity       string // off, warn or strict
 	RequireApproval bool
+}
+
+// UI holds the settings for the terminal UI.
+type UI struct {
+	Theme                                string
+	Fullscreen, Mouse, Hints             bool
+	ExitTranscript, ReducedMotion, ASCII bool
+	TranscriptWindow                     int
+	NewlineKey                           string // besides the usual ones
+	TodoFollowThrough                    string // notify, auto or off
+}
+
+// PlanMode holds the settings for plan mode.
+type PlanMode struct {
+	Default, Shell bool
+	MaxAskRounds   int
+	HumanTimeout   time.Duration
 }
 
 // Log holds the settings for Belay's own log.
@@ -214,6 +234,50 @@ func (c *Config) table() table {
 		{Name: pluginsKey, Scope: Personal,
 			field: plugins(&c.plugins),
 			Doc:   "Which packs and plugins are enabled, and their settings."},
+
+		{Name: "theme", Default: "auto", Env: "BELAY_THEME", Scope: Personal,
+			field: choice(&c.UI.Theme, "auto", "warm", "cool", "light"),
+			Doc:   "The terminal UI's colours."},
+		{Name: "fullscreen", Default: "true", Env: "BELAY_FULLSCREEN", Scope: Personal,
+			field: toggle(&c.UI.Fullscreen),
+			Doc:   "Whether the UI takes the whole screen."},
+		{Name: "mouse", Default: "true", Env: "BELAY_MOUSE", Scope: Personal,
+			field: toggle(&c.UI.Mouse),
+			Doc:   "Whether the full-screen UI takes the mouse, to scroll with its wheel."},
+		{Name: "hints", Default: "true", Scope: Personal,
+			field: toggle(&c.UI.Hints),
+			Doc:   "Whether keys are suggested."},
+		{Name: "exitTranscript", Default: "true", Scope: Personal,
+			field: toggle(&c.UI.ExitTranscript),
+			Doc:   "Whether the full-screen UI leaves a summary behind."},
+		{Name: "transcriptWindow", Default: "300", Scope: Personal,
+			field: whole(&c.UI.TranscriptWindow, 10, 100_000),
+			Doc:   "How many entries can be scrolled through. The session keeps them all."},
+		{Name: "reducedMotion", Default: "false", Env: "BELAY_REDUCED_MOTION", Scope: Personal,
+			field: toggle(&c.UI.ReducedMotion),
+			Doc:   "Whether the spinner and its clock keep still."},
+		{Name: "ascii", Default: "false", Env: "BELAY_ASCII", Scope: Personal,
+			field: toggle(&c.UI.ASCII),
+			Doc:   "Whether the UI's symbols are ASCII even where the terminal has more."},
+		{Name: "newlineKey", Scope: Personal,
+			field: line(&c.UI.NewlineKey),
+			Doc:   "One more key that inserts a newline, such as ctrl+n."},
+		{Name: "todoFollowThrough", Default: "notify", Scope: Personal,
+			field: choice(&c.UI.TodoFollowThrough, "notify", "auto", "off"),
+			Doc:   "What the UI does when a run ends with open todos."},
+
+		{Name: "planModeDefault", Default: "false", Env: "BELAY_PLAN", Scope: AnyProject,
+			field: toggle(&c.PlanMode.Default),
+			Doc:   "Whether the UI starts in plan mode. The variable binds exec too."},
+		{Name: "planModeShell", Default: "false", Scope: Personal,
+			field: toggle(&c.PlanMode.Shell),
+			Doc:   "Whether plan mode runs commands in a read-only sandbox."},
+		{Name: "planModeMaxAskRounds", Default: "4", Scope: AnyProject,
+			field: whole(&c.PlanMode.MaxAskRounds, 1, 20),
+			Doc:   "How often the model may ask questions for one message."},
+		{Name: "planModeHumanTimeoutMs", Default: "30m", Scope: AnyProject,
+			field: duration(&c.PlanMode.HumanTimeout, minTimeout, day),
+			Doc:   "How long a question, a plan or an approval waits for you."},
 
 		{Name: "log.level", Default: "info", Env: "BELAY_LOG_LEVEL", Scope: AnyProject,
 			field: choice(&c.Log.Level, "off", "error", "warn", "info", "debug", "trace"),
