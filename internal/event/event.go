@@ -66,6 +66,7 @@ const (
 	SourceSchema Source = "schema" // a mismatch between the answer and its schema
 	SourcePolicy Source = "policy" // guidance after a denial
 	SourceBelay  Source = "belay"  // a reminder or a change of mode
+	SourceShell  Source = "shell"  // what a command of the person's own printed
 )
 
 // User is a message to the model. Turn is the turn that reads it.
@@ -116,6 +117,7 @@ type ToolResult struct {
 	IsError    bool   `json:"isError"`
 	DurationMs int64  `json:"durationMs"`
 	Output     string `json:"output"`
+	Diff       string `json:"diff,omitempty" jsonschema:"what a file tool changed, as a unified diff, if a person is watching"`
 }
 
 // Retry announces a wait before another attempt at a request.
