@@ -41,6 +41,7 @@ type Theme struct {
 	Selected                Style // the current item of a list
 	Prompt                  Style // a whole row of the person's own words
 	Added, Removed          Style // whole rows of a diff
+	AddedTint, RemovedTint  Style // their backgrounds alone, where the terminal has any
 	PlanBadge, BuildBadge   Style
 	Plan                    Style // what belongs to plan mode
 
@@ -89,6 +90,7 @@ func New(o Options) *Theme {
 		Accent: ink.fg(p.accent), Good: ink.fg(p.good), Warn: ink.fg(p.warn), Bad: ink.fg(p.bad),
 		Code: ink.fg(p.code), Plan: ink.fg(p.plan),
 		Prompt: ink.bg(p.prompt), Added: ink.fg(p.good).With(ink.bg(p.added)), Removed: ink.fg(p.bad).With(ink.bg(p.removed)),
+		AddedTint: ink.bg(p.added), RemovedTint: ink.bg(p.removed),
 
 		Keyword: ink.fg(p.keyword), String: ink.fg(p.good), Number: ink.fg(p.number), Comment: ink.fg(p.muted),
 		Type: ink.fg(p.code), Function: ink.fg(p.function),
