@@ -53,7 +53,7 @@ func (g *Guard) narrow(o Options, p persona) error {
 	if profile == g.Profile {
 		profile = ""
 	}
-	requests := []policy.Request{{Profile: profile}, {}}
+	requests := []policy.Request{{Profile: profile, Plan: o.Plan}, {}}
 	var errs [3]error
 	requests[0].Deny, errs[0] = tool.Denied(slices.Concat(o.DenyTools, p.DisallowedTools))
 	requests[0].Allow, errs[1] = tool.Allowed(slices.Concat(p.listed(), o.AllowTools))

@@ -16,6 +16,7 @@ import (
 	"github.com/belay/belay/internal/state/session"
 	"github.com/belay/belay/internal/sys/spill"
 	"github.com/belay/belay/internal/tools/mcp"
+	"github.com/belay/belay/internal/tools/plan"
 )
 
 // Options is what a front asks for.
@@ -35,6 +36,7 @@ type Options struct {
 	Appended              string // to the system prompt
 
 	Mode                policy.Mode
+	Plan                bool // on top of Mode, which may be strict
 	Confirm             bool
 	AllowHosts, PassEnv []string // besides those in Settings
 	Protect             []string
@@ -43,11 +45,17 @@ type Options struct {
 	MaxDenials          int
 	Setup               string
 
+	// Person and Switch are both set if a person attends the session.
+	Person plan.Person
+	Switch *run.Switch
+	// Refresh builds the system prompt again, where a session would otherwise keep its own.
+	Refresh bool
+
 	Limits   run.Limits
 	Contract run.Contract
 }
 
-// App is an open session with all that it needs to run.
+// App is an open session with all that it needs to run. Its methods are called one at a time.
 type App struct {
 	builder
 	log *logging.Logger
@@ -68,12 +76,20 @@ func Open(ctx context.Context, o Options) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
+	a, err := open(ctx, o, s)
+	if err != nil {
+		s.Close()
+	}
+	return a, err
+}
+
+func open(ctx context.Context, o Options, s *session.Session) (*App, error) {
 	a := &App{
 		builder: builder{Options: o, pool: mcp.NewPool(mcp.Options{Home: o.Settings.Home, Environ: o.Environ, Version: Version()})},
 		log:     logging.Open(o.Settings.Log, append(o.Settings.Secrets(), o.APIKey)),
 	}
 	if err := a.build(ctx, s); err != nil {
-		a.Close()
+		a.release()
 		return nil, err
 	}
 	return a, nil
@@ -81,21 +97,28 @@ func Open(ctx context.Context, o Options) (*App, error) {
 
 // Run works through inbox, and passes each event to the log and then to emit.
 func (a *App) Run(ctx context.Context, inbox *run.Inbox, emit func(event.Event)) *event.Result {
+	return run.Run(ctx, a.config(emit), inbox)
+}
+
+func (a *App) config(emit func(event.Event)) run.Config {
 	cfg := a.cfg
 	log := a.log.With("session", cfg.Session.ID, "agent", cfg.Agent)
 	cfg.Emit = func(e event.Event) {
 		logEvent(log, e)
 		emit(e)
 	}
-	return run.Run(ctx, cfg, inbox)
+	return cfg
 }
 
 // Close ends the MCP servers and the browser, and releases the session.
-func (a *App) Close() error {
+func (a *App) Close() error { return errors.Join(a.release(), a.cfg.Session.Close()) }
+
+func (a *App) release() error {
+	a.cfg.Processes.StopAll()
 	if a.commands != nil {
 		a.commands.close()
 	}
 	a.pool.Close()
 	a.packs.browser.Close()
-	return errors.Join(a.cfg.Session.Close(), a.log.Close())
+	return a.log.Close()
 }

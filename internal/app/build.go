@@ -19,6 +19,7 @@ import (
 	"github.com/belay/belay/internal/tool"
 	"github.com/belay/belay/internal/tools/mcp"
 	"github.com/belay/belay/internal/tools/memory"
+	"github.com/belay/belay/internal/tools/plan"
 	skilltool "github.com/belay/belay/internal/tools/skill"
 )
 
@@ -34,6 +35,7 @@ type builder struct {
 	loader skill.Loader
 	adder  skilltool.Adder
 	memory memory.Memory
+	desk   plan.Desk
 
 	pool   *mcp.Pool
 	unseen []string // the MCP servers that may have tools which the run was not offered
@@ -44,10 +46,15 @@ func (b *builder) warn(warnings ...string) { b.cfg.Warnings = append(b.cfg.Warni
 func (b *builder) build(ctx context.Context, s *session.Session) error {
 	b.cfg = run.Config{
 		Session: s, Cwd: b.Cwd, Version: Version(), Setup: b.Setup, Approver: b.Approver,
+		Switch: b.Switch, PlanShell: b.Settings.PlanMode.Shell,
 		Processes: &proc.Table{}, Spill: Spill(b.Settings.Home, s.ID),
 		Limits: b.Limits, Contract: b.Contract, Retry: run.Retry(b.Settings.Retry), SkillTools: b.Settings.Skills.ToolPolicy,
 	}
 	b.cfg.Limits.ToolTimeout, b.cfg.Contract.Timeout = b.Settings.ToolTimeout, b.Settings.VerifyTimeout
+	b.desk = plan.Desk{
+		Person: b.Person, Planning: func() bool { return b.Switch.Plan.Load() },
+		MaxRounds: b.Settings.PlanMode.MaxAskRounds, Timeout: b.Settings.PlanMode.HumanTimeout,
+	}
 	if b.Settings.Compaction.Enabled {
 		b.cfg.CompactAt = b.Settings.Compaction.Threshold
 	}
@@ -137,7 +144,7 @@ func (b *builder) addPrompt(ctx context.Context) error {
 	s := b.cfg.Session
 	b.cfg.System, b.cfg.Appended = s.Prefix.System, cmp.Or(b.Appended, s.Prefix.Appended)
 	hadSkills := slices.ContainsFunc(s.Prefix.Tools, func(t llm.Tool) bool { return t.Name == skilltool.Name })
-	if s.Prefix.System == "" || s.Last.Cwd != b.Cwd || s.Last.Agent != b.agent.ID || hadSkills != b.hasTool(skilltool.Name) {
+	if s.Prefix.System == "" || b.Refresh || s.Last.Cwd != b.Cwd || s.Last.Agent != b.agent.ID || hadSkills != b.hasTool(skilltool.Name) {
 		base, warnings := prompt.Build(b.Settings.Home, b.Cwd, time.Now())
 		parts := []string{base, b.agent.Prompt}
 		if b.hasTool(skilltool.Name) {
@@ -146,13 +153,10 @@ func (b *builder) addPrompt(ctx context.Context) error {
 		b.cfg.System = strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
 		b.warn(warnings...)
 	}
-	for _, preload := range b.agent.kit.Preload {
-		loaded, err := b.loader.Load(preload, "")
-		if err != nil {
-			return coded("skill_invalid", err)
+	for _, s := range b.agent.kit.Preload {
+		if err := b.preload(&b.cfg, s, ""); err != nil {
+			return err
 		}
-		b.warn(loaded.Warnings...)
-		b.cfg.Skills = append(b.cfg.Skills, tool.Result{Skill: loaded.ID, Text: loaded.Text, AllowedTools: loaded.AllowedTools})
 	}
 	if !b.hasTool("memory.*") {
 		return nil
@@ -162,5 +166,16 @@ func (b *builder) addPrompt(ctx context.Context) error {
 	} else if facts != "" {
 		b.cfg.Notes = append(b.cfg.Notes, facts)
 	}
+	return nil
+}
+
+// preload has the runs of cfg begin with a skill loaded.
+func (b *builder) preload(cfg *run.Config, s *skill.Skill, arguments string) error {
+	loaded, err := b.loader.Load(s, arguments)
+	if err != nil {
+		return coded("skill_invalid", err)
+	}
+	cfg.Warnings = slices.Concat(cfg.Warnings, loaded.Warnings)
+	cfg.Skills = append(slices.Clip(cfg.Skills), tool.Result{Skill: loaded.ID, Text: loaded.Text, AllowedTools: loaded.AllowedTools})
 	return nil
 }

@@ -16,6 +16,8 @@ type commands struct {
 	status event.Sandbox
 	// The shell pack's folder and variables are the model's, and do not bind the caller's checks.
 	model, caller venue
+	planner       venue // the model's in plan mode
+	full          bool
 }
 
 // venue is a folder and an environment to run commands in.
@@ -44,24 +46,30 @@ func newCommands(o Options, g *Guard, p *packs) *commands {
 			},
 		}
 	}
-	c := &commands{status: g.Sandbox(), caller: at(o.Cwd, scrubbed, own)}
+	c := &commands{status: g.Sandbox(), full: g.Status.Full(), caller: at(o.Cwd, scrubbed, own)}
 	if p.shellEnv != nil {
 		scrubbed, own = p.shellEnv, p.shellEnv
 	}
-	c.model = at(p.shellDir, scrubbed, own)
+	c.model, c.planner = at(p.shellDir, scrubbed, own), at(p.shellDir, scrubbed, own)
+	c.planner.options.Confinement = g.Policy.InPlan(true).Confinement()
 	return c
 }
 
 func (c *commands) Status() event.Sandbox                        { return c.status }
 func (c *commands) Command(w policy.Widening) run.Command        { return c.model.command(w) }
 func (c *commands) CallersCommand(w policy.Widening) run.Command { return c.caller.command(w) }
+func (c *commands) CanReadOnly() bool                            { return c.full }
+func (c *commands) ReadOnlyCommand() run.Command                 { return c.planner.command(policy.Widening{}) }
 
 func (c *commands) Reset() []sandbox.Block {
 	c.model.outside.Close()
-	return append(c.model.reset(), c.caller.reset()...)
+	return slices.Concat(c.model.reset(), c.planner.reset(), c.caller.reset())
 }
 
-func (c *commands) close() { c.caller.outside.Close() }
+func (c *commands) close() {
+	c.Reset()
+	c.caller.outside.Close()
+}
 
 func (v *venue) command(w policy.Widening) run.Command {
 	if w.Outside {

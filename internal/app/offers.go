@@ -21,12 +21,17 @@ func (b *builder) offers() []offer {
 	if len(b.skills) > 0 {
 		skills = regardless
 	}
+	var unattended string
+	if b.Person == nil {
+		unattended = "it needs a person, so run `belay` on a terminal"
+	}
 	return []offer{
 		{tools: fs.Tools(b.Cwd), off: b.packs.off["fs"]},
 		{tools: shell.Tools(b.cfg.Processes, b.cfg.Spill), off: b.packs.off["shell"]},
 		{tools: one(todo.Tool())},
 		{tools: one(fs.ApplyPatch(b.Cwd)), grant: patches, off: b.packs.off["fs"]},
 		{tools: one(skilltool.Tool(b.skills, b.loader)), grant: skills},
+		{tools: b.desk.Tools(), grant: regardless, off: unattended},
 		{tools: one(codemode.Tool(codemode.DefaultLimits())), grant: toNone},
 		{tools: one(web.Tool(b.packs.web, "belay/"+Version())), grant: toDefault, rare: true, off: b.packs.off["web"]},
 		{tools: b.packs.browser.Tools(), grant: toDefault, rare: true, off: b.packs.off["browser"]},

@@ -91,6 +91,10 @@ func (l *LastRun) Undo(ctx context.Context, approve func(*snapshot.Revert) error
 		return 0, err
 	}
 	defer s.Close()
+	return l.revert(ctx, s, approve)
+}
+
+func (l *LastRun) revert(ctx context.Context, s *session.Session, approve func(*snapshot.Revert) error) (int, error) {
 	_, plan, err := l.plan(ctx)
 	if err == nil {
 		err = approve(plan)

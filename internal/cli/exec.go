@@ -50,6 +50,10 @@ func (o *execOptions) run(ctx context.Context, args []string) error {
 	if err := o.resolve(); err != nil {
 		return err
 	}
+	// A config file's planModeDefault is for the UI; a flag or variable means this run.
+	if o.app.Settings.PlanMode.Default && o.app.Settings.Forced("planModeDefault") {
+		o.app.Plan = true
+	}
 	inbox, err := o.inbox(args)
 	if err != nil {
 		return err

@@ -48,6 +48,7 @@ func (o *execOptions) addFlags(f *pflag.FlagSet) {
 	f.BoolVarP(&o.output.Quiet, "quiet", "q", false, "print no progress on standard error")
 
 	o.addPolicyFlags(f, &o.app)
+	o.toggle(f, "plan", "planModeDefault", "start in plan mode")
 	valueFlag(f, &o.app.Setup, "setup", "`command` to run before the model, outside the sandbox")
 	o.setting(f, "denials", "denials", "whether a denial makes the outcome blocked: one `choice` of auto|block|report")
 	o.setting(f, "on-denial", "onDenial", "what follows a denial: one `choice` of continue|guide|abort")
@@ -122,6 +123,8 @@ func (o *execOptions) check() error {
 		return errors.New("--session-id already chooses the session; drop it, or add --fork to give a copy that name")
 	case choice.Fork && !resumes && choice.ID == "":
 		return errors.New("--fork needs a session to copy; add --resume ID or --continue")
+	case o.app.Mode == policy.Plan && o.given("planModeDefault") == "false":
+		return errors.New("--no-plan contradicts --permission-mode plan; keep one")
 	case o.app.Contract.Retries < 0 || o.app.Contract.Retries > maxVerifyRetries:
 		return fmt.Errorf("--verify-retries takes a number from 0 to %d", maxVerifyRetries)
 	case len(o.images) > maxImages:

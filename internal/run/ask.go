@@ -59,8 +59,12 @@ func (r *run) conversation() *llm.Request {
 }
 
 func (r *run) streamText(d llm.Delta) {
-	if d.Kind == llm.KindText && d.Text != "" {
+	switch {
+	case d.Text == "":
+	case d.Kind == llm.KindText:
 		r.emit(&event.TextDelta{Turn: r.turns + 1, Text: d.Text, Delta: d.Text})
+	case d.Kind == llm.KindThinking && r.attended():
+		r.emit(&event.ThinkingDelta{Turn: r.turns + 1, Text: d.Text})
 	}
 }
 
@@ -81,5 +85,6 @@ func (r *run) record(reply *llm.Reply) error {
 	if text != "" || len(reply.Message.Calls()) == 0 {
 		r.answer = text
 	}
+	r.meter()
 	return nil
 }

@@ -13,29 +13,28 @@ import (
 	"github.com/belay/belay/internal/tool"
 )
 
-const (
-	planOn = "Plan mode is on: tools that write or run commands will refuse. Investigate with the " +
-		"read-only tools, then answer with a concrete plan in Markdown."
-	planOff = "Plan mode is off: you may now change files and run commands."
-)
-
 // begin announces the run and journals whatever differs from the session's last one.
 func (r *run) begin() error {
 	direct, deferred := r.splitTools()
+	r.planning = r.attended() && r.Switch.Plan.Load()
+	mode, subtype := r.mode(), "init"
+	if r.chore {
+		subtype = "chore"
+	}
 	r.emit(&event.System{
-		Subtype: "init", SchemaVersion: event.SchemaVersion, CLI: r.Version, Cwd: r.Cwd, StartedAt: r.started.UnixMilli(),
-		Model: r.Model.Model, PermissionMode: string(r.Policy.Mode), Agent: r.Agent, Tools: tool.Names(direct), DeferredTools: tool.Names(deferred),
+		Subtype: subtype, SchemaVersion: event.SchemaVersion, CLI: r.Version, Cwd: r.Cwd, StartedAt: r.started.UnixMilli(),
+		Model: r.Model.Model, PermissionMode: string(mode), Agent: r.Agent, Tools: tool.Names(direct), DeferredTools: tool.Names(deferred),
 		Resumed:   r.Session.Resumed,
 		Workspace: r.Workspace, Profile: string(r.Policy.Profile()), Sandbox: r.Shell.Status(),
 	})
 	for _, warning := range r.Warnings {
 		r.warn("setup", "%s", warning)
 	}
-	r.evidence.Required = len(r.Contract.Checks)+len(r.Contract.Artifacts) > 0
+	r.require(r.Session.Owed()...)
 	r.evidence.Sandbox, r.evidence.Forgiving = r.Shell.Status(), r.Denials.ReportIfVerified
 
 	records := []session.Record{{Start: &session.Start{
-		Time: r.started.UTC(), PID: os.Getpid(), Cwd: r.Cwd, Agent: r.Agent, Mode: string(r.Policy.Mode), Model: r.Model.Model,
+		Time: r.started.UTC(), PID: os.Getpid(), Cwd: r.Cwd, Agent: r.Agent, Mode: string(mode), Model: r.Model.Model, Chore: r.chore,
 	}}}
 	if prefix := r.prefix(direct); !reflect.DeepEqual(prefix, r.Session.Prefix) {
 		records = append(records, session.Record{Prefix: &prefix})
@@ -44,7 +43,7 @@ func (r *run) begin() error {
 		r.narrow(skill)
 	}
 	notes := slices.DeleteFunc(r.standingNotes(), r.alreadyKnown)
-	if policy.Mode(r.Session.Last.Mode) == policy.Plan && r.Policy.Mode != policy.Plan {
+	if policy.Mode(r.Session.Last.Mode) == policy.Plan && mode != policy.Plan {
 		notes = append(notes, planOff)
 	}
 	for _, note := range notes {
@@ -93,8 +92,8 @@ func (r *run) standingNotes() []string {
 	for _, skill := range r.Skills {
 		notes = append(notes, skill.Text)
 	}
-	if r.Policy.Mode == policy.Plan {
-		notes = append(notes, planOn)
+	if r.mode() == policy.Plan {
+		notes = append(notes, r.planNote())
 	}
 	if r.Contract.Schema != nil {
 		notes = append(notes, r.Contract.Schema.Instruction())

@@ -34,10 +34,15 @@ type Config struct {
 	Skills     []tool.Result
 	SkillTools string
 
-	Policy   *policy.Policy
+	Policy   *policy.Policy    // before the Switch is applied to it
 	Approver approval.Approver // nil if there is nobody to ask
 	Grants   approval.Grants
 	Denials  Denials
+	// PlanShell lets plan mode run commands read-only. A Switch has its own say in that.
+	PlanShell bool
+	// Switch is set if a person attends the run, and lets them change its mode. Such a run also emits
+	// the events that only they have a use for, and leaves its background commands to the next.
+	Switch *Switch
 
 	// Workspace is the folder that the run may change, and Snapshots, unless nil, records how it did.
 	Workspace string

@@ -43,10 +43,14 @@ func (r *run) end(ctx context.Context, err error) *event.Result {
 			err = interrupted
 		}
 	}
-	r.stopCommands()
-	r.services.StopAll()
+	r.settleCommands()
 	err = cmp.Or(err, r.snapshotAfter(ctx))
-	r.reportUnread()
+	if r.attended() {
+		err = cmp.Or(err, r.handOver())
+	} else {
+		r.services.StopAll()
+		r.reportUnread()
+	}
 
 	result := r.result(err)
 	record := *result
@@ -87,13 +91,10 @@ func (r *run) result(err error) *event.Result {
 		Structured:    r.review.structured,
 		Turns:         r.turns,
 		DurationMs:    time.Since(r.started).Milliseconds(),
-		Usage: event.Usage{
-			InputTokens: r.usage.Prompt(), OutputTokens: r.usage.Output, TotalTokens: r.usage.Prompt() + r.usage.Output,
-			CacheReadTokens: r.usage.CacheRead, CacheWriteTokens: r.usage.CacheWrite,
-		},
-		Cost:    r.cost(),
-		Model:   r.Model.Model,
-		Receipt: r.evidence.Receipt(),
+		Usage:         r.tokens(),
+		Cost:          r.cost(),
+		Model:         r.Model.Model,
+		Receipt:       r.evidence.Receipt(),
 	}
 	if len(r.Session.Todos) > 0 {
 		result.Todos = &event.NewTodo(r.Session.Todos).TodoCounts
@@ -109,6 +110,13 @@ func (r *run) result(err error) *event.Result {
 		result.Receipt.Warnings = append(result.Receipt.Warnings, stopped.message)
 	}
 	return result
+}
+
+func (r *run) tokens() event.Usage {
+	return event.Usage{
+		InputTokens: r.usage.Prompt(), OutputTokens: r.usage.Output, TotalTokens: r.usage.Prompt() + r.usage.Output,
+		CacheReadTokens: r.usage.CacheRead, CacheWriteTokens: r.usage.CacheWrite,
+	}
 }
 
 func (r *run) cost() event.Cost {

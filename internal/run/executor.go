@@ -28,10 +28,13 @@ type step struct {
 	// scripted is what the calls of one script have seen. It is nil for a call of the model's own.
 	scripted map[string]string
 
+	action policy.Action
+
 	// These are set once the call is allowed.
-	action  policy.Action
 	outside bool
 	nested  chan nestedCall
+	diff    string
+	tail    func() string
 }
 
 func (s *step) fail(err error) {
@@ -106,23 +109,33 @@ func (r *run) start(ctx context.Context, s *step, call *tool.Call) error {
 	if err := r.checkNarrowings(call.Action); err != nil {
 		return err
 	}
-	widening, err := r.permit(ctx, call.Action, s.call.Input)
+	s.action = call.Action
+	r.followSwitch()
+	widening, err := r.permit(ctx, s, call)
 	if err != nil {
 		return err
 	}
 	if !call.ReadOnly() {
-		r.tree.touched = true
+		r.tree.touched = r.tree.touched || !r.planning
 		// Sync before the tool starts: after a crash, a call with no result must mean "may have run".
 		r.unjournalled = errors.Join(r.snapshotBefore(ctx), r.Session.Append(session.Record{Intent: &session.Intent{Call: s.index}}), r.Session.Sync())
 		if err := notRun(); err != nil {
 			return err
 		}
+		if planning := r.planning; r.followSwitch() != planning {
+			return r.start(ctx, s, call) // a first snapshot can take long enough for that
+		}
 	}
-	if s.action, s.outside = call.Action, widening.Outside; s.outside {
+	if s.outside = widening.Outside; s.outside {
 		r.forgive(policy.RunsAlone)
 	}
+	s.diff, s.tail = r.preview(ctx, s, call), call.Tail
 	env := r.lend(s)
-	if call.Command != "" {
+	switch {
+	case call.Command == "":
+	case r.mode() == policy.Plan:
+		env.Launcher = r.Shell.ReadOnlyCommand()
+	default:
 		env.Launcher = r.Shell.Command(widening)
 	}
 	go perform(ctx, call, env, r.Limits.ToolTimeout, s.done)
@@ -170,6 +183,10 @@ func (r *run) conclude(s *step, out outcome) outcome {
 	if out.Todos != nil {
 		s.record.Todos = out.Todos
 	}
+	if out.Plan != nil {
+		s.record.Plan = out.Plan
+		r.adopt(out.Plan)
+	}
 	if out.Skill != "" {
 		s.record.Skills = append(s.record.Skills, out.Skill)
 		r.narrow(out.Result)
@@ -193,7 +210,13 @@ func (r *run) collect(s *step) llm.Result {
 }
 
 func (r *run) announce(s *step, out outcome) {
-	r.emit(&event.ToolResult{Turn: r.turns, ID: s.call.ID, Name: s.call.Name, IsError: out.IsError, DurationMs: out.took.Milliseconds(), Output: text.Clip(out.Text, tool.MaxResultBytes)})
+	if out.IsError {
+		s.diff = ""
+	}
+	r.emit(&event.ToolResult{
+		Turn: r.turns, ID: s.call.ID, Name: s.call.Name, IsError: out.IsError, DurationMs: out.took.Milliseconds(),
+		Output: text.Clip(out.Text, tool.MaxResultBytes), Diff: s.diff,
+	})
 	if out.Todos != nil {
 		r.emit(event.NewTodo(out.Todos))
 	}

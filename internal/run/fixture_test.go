@@ -69,6 +69,8 @@ type noShell struct{}
 func (noShell) Status() event.Sandbox                  { return event.Sandbox{} }
 func (noShell) Command(policy.Widening) Command        { return nil }
 func (noShell) CallersCommand(policy.Widening) Command { return nil }
+func (noShell) CanReadOnly() bool                      { return false }
+func (noShell) ReadOnlyCommand() Command               { return nil }
 func (noShell) Reset() []sandbox.Block                 { return nil }
 
 func (f *fixture) Stream(_ context.Context, req *llm.Request, _ func(llm.Delta)) (*llm.Reply, error) {

@@ -3,7 +3,6 @@ package run
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,19 +11,25 @@ import (
 	"github.com/belay/belay/internal/guard/approval"
 	"github.com/belay/belay/internal/guard/policy"
 	"github.com/belay/belay/internal/state/session"
+	"github.com/belay/belay/internal/tool"
 )
 
 // permit is the one door: nothing else asks the policy. It returns what the sandbox must give the
 // action, or an error for the model that says why it may not happen.
-func (r *run) permit(ctx context.Context, action policy.Action, input json.RawMessage) (policy.Widening, error) {
-	d := r.Policy.Decide(action)
+func (r *run) permit(ctx context.Context, s *step, call *tool.Call) (policy.Widening, error) {
+	action := call.Action
+	d := r.limits().Decide(action)
 	switch {
 	case d.Verdict == policy.Allow:
 		return d.Widening, nil
 	case d.Source == policy.SourceMode: // the caller asked for this refusal, so it is no blocker
 		return policy.Widening{}, fmt.Errorf("%s was refused: %s; %s", action.Tool, d.Reason, d.Remedy)
 	case d.Verdict == policy.Ask:
-		err := r.approve(ctx, approval.Request{Action: action, Decision: d, Input: input})
+		planning := r.planning
+		err := r.approve(ctx, approval.Request{Action: action, Decision: d, Input: s.call.Input, Diff: r.preview(ctx, s, call)})
+		if err == nil && r.followSwitch() != planning {
+			return r.permit(ctx, s, call) // the yes was given to another mode
+		}
 		if !errors.Is(err, approval.ErrNobody) {
 			return d.Widening, err
 		}

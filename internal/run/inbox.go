@@ -46,8 +46,13 @@ func (b *Inbox) FollowUp(text string, images ...llm.Image) {
 }
 
 // Steer queues a message for the model's next turn, even in the middle of its work.
-func (b *Inbox) Steer(text string) {
-	enqueue(b, &b.steering, session.Input{Source: event.SourceSteer, Text: text})
+func (b *Inbox) Steer(text string, images ...llm.Image) {
+	enqueue(b, &b.steering, session.Input{Source: event.SourceSteer, Text: text, Images: images})
+}
+
+// Remind is like [Inbox.FollowUp], for a message in Belay's own words.
+func (b *Inbox) Remind(text string) {
+	enqueue(b, &b.followUps, session.Input{Source: event.SourceBelay, Text: text})
 }
 
 // Report has the run emit a non-fatal error about the input.

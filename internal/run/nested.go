@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"time"
 
 	"github.com/belay/belay/internal/event"
 	"github.com/belay/belay/internal/llm"
@@ -38,12 +39,25 @@ func callFrom(s *step) func(context.Context, string, json.RawMessage) tool.Resul
 // await waits for a step's outcome, and meanwhile serves the calls that it makes.
 func (r *run) await(s *step) outcome {
 	scripted := map[string]string{}
-	for count := 1; ; count++ {
+	var (
+		look  <-chan time.Time
+		shown string
+	)
+	if r.attended() && s.tail != nil {
+		look = time.Tick(tailInterval)
+	}
+	for count := 1; ; {
 		select {
+		case <-look:
+			if tail := s.tail(); tail != shown {
+				shown = tail
+				r.emit(&event.ToolOutput{Turn: r.turns, ID: s.call.ID, Tail: tail})
+			}
 		case out := <-s.done:
 			return r.conclude(s, out)
 		case n := <-s.nested:
 			n.call.ID = fmt.Sprintf("%s.%d", s.call.ID, count)
+			count++
 			n.answer <- r.serve(s, n, scripted)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/belay/belay/internal/event"
 	"github.com/belay/belay/internal/guard/policy"
@@ -20,6 +21,16 @@ type review struct {
 	structured json.RawMessage
 	mismatches int // with the schema
 	attempts   int // at the checks
+}
+
+// require adds checks to the contract.
+func (r *run) require(checks ...string) {
+	for _, check := range checks {
+		if !slices.Contains(r.Contract.Checks, check) {
+			r.Contract.Checks = append(slices.Clip(r.Contract.Checks), check)
+		}
+	}
+	r.evidence.Required = len(r.Contract.Checks)+len(r.Contract.Artifacts) > 0
 }
 
 // object reviews work that the model says is finished. It returns what the model must still put
@@ -66,10 +77,17 @@ func (r *run) verify(ctx context.Context) error {
 	if r.evidence.Complete {
 		return nil
 	}
+	if r.planning && !r.tree.touched && !r.chore {
+		r.evidence.Required, r.evidence.Complete = false, true // a talk about a plan has no work to check
+		return nil
+	}
 	r.review.attempts++
 	r.evidence.Checks, r.evidence.Artifacts = nil, nil
-	r.stopCommands() // nothing of the model's may change the work while it is checked, or afterwards
-	if len(r.Contract.Checks) > 0 {
+	r.require()
+	if len(r.Contract.Checks) == 0 {
+		r.settleCommands()
+	} else {
+		r.stopCommands() // nothing of the model's may change the work while it is checked, or afterwards
 		if err := r.snapshotBefore(ctx); err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -17,8 +18,10 @@ import (
 // run is the state of one call to Run. Only that call's goroutine touches it.
 type run struct {
 	Config
-	inbox   *Inbox
-	started time.Time
+	inbox    *Inbox
+	started  time.Time
+	chore    bool // there is no message for the model
+	planning bool // by the Switch, as last seen
 
 	seq          int // of the last event
 	turns        int
@@ -38,18 +41,20 @@ type run struct {
 // Run works through the inbox until it is empty, then checks the work. On every path it emits a
 // [event.System] first and the returned result last.
 func Run(ctx context.Context, cfg Config, inbox *Inbox) *event.Result {
-	r := &run{Config: cfg, inbox: inbox, started: time.Now()}
+	r := &run{Config: cfg, inbox: inbox}
+	return r.do(ctx, r.setUp, r.work)
+}
+
+func (r *run) do(ctx context.Context, stages ...func(context.Context) error) *event.Result {
+	r.started = time.Now()
 	if limit := r.Limits.Duration; limit > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, halt(event.StopMaxDuration, "the run reached --max-duration %s", limit))
 		defer cancel()
 	}
 	err := r.begin()
-	if err == nil {
-		err = r.setUp(ctx)
-	}
-	if err == nil {
-		err = r.work(ctx)
+	for i := 0; err == nil && i < len(stages); i++ {
+		err = stages[i](ctx)
 	}
 	return r.end(ctx, err)
 }
@@ -79,7 +84,7 @@ func (r *run) converse(ctx context.Context) error {
 		if err := r.checkBudget(ctx); err != nil {
 			return err
 		}
-		if err := r.takeSteering(); err != nil {
+		if err := cmp.Or(r.tellMode(), r.takeSteering()); err != nil {
 			return err
 		}
 		reply, err := r.ask(ctx)

@@ -19,6 +19,9 @@ type Shell interface {
 	// Command is for the model, and CallersCommand for a check or the set-up.
 	Command(policy.Widening) Command
 	CallersCommand(policy.Widening) Command
+	// ReadOnlyCommand is for the model in plan mode, if CanReadOnly says that the kernel can hold it to that.
+	CanReadOnly() bool
+	ReadOnlyCommand() Command
 	// Reset ends every process that a command left, other than the set-up, and returns the blocks not
 	// yet reported. A later command starts afresh.
 	Reset() []sandbox.Block
@@ -55,6 +58,13 @@ func (r *run) liftable(path string) bool {
 func (r *run) stopCommands() {
 	r.Processes.StopAll()
 	r.noteBlocks(policy.Action{Tool: "bash"}, r.Shell.Reset())
+}
+
+// settleCommands is like stopCommands, but leaves a person the servers that were started for them.
+func (r *run) settleCommands() {
+	if !r.attended() || len(r.Processes.Running()) == 0 {
+		r.stopCommands()
+	}
 }
 
 // runCommand runs one of the caller's own commands to its end.

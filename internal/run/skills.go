@@ -27,8 +27,8 @@ func (r *run) narrow(loaded tool.Result) {
 	if loaded.AllowedTools == nil || r.SkillTools == SkillToolsOff || slices.ContainsFunc(r.narrowings, func(n narrowing) bool { return n.skill == loaded.Skill }) {
 		return
 	}
-	// Loading more of the skill, finding a tool and keeping a list do nothing by themselves.
-	n := narrowing{skill: loaded.Skill, tools: slices.Concat(loaded.AllowedTools, []string{"skill", tool.SearchName, "todo_write"})}
+	// Loading more of the skill, finding a tool, keeping a list and asking the person do nothing by themselves.
+	n := narrowing{skill: loaded.Skill, tools: slices.Concat(loaded.AllowedTools, []string{"skill", tool.SearchName, "todo_write", "ask_user", "submit_plan"})}
 	rules, err := tool.Allowed(loaded.AllowedTools)
 	if err == nil && rules != nil {
 		n.commands, _, err = r.Policy.Narrow(policy.Request{Allow: rules})

@@ -9,6 +9,7 @@ import (
 	"github.com/belay/belay/internal/event"
 	"github.com/belay/belay/internal/guard/policy"
 	"github.com/belay/belay/internal/llm"
+	"github.com/belay/belay/internal/state/session"
 	"github.com/belay/belay/internal/sys/proc"
 )
 
@@ -47,6 +48,12 @@ type Call struct {
 	policy.Action
 	// InOrder makes a read-only call run alone, because it changes or reads state of Belay's own.
 	InOrder bool
+	// AwaitsPerson frees the call from the time limit of tools. It keeps one of its own.
+	AwaitsPerson bool
+	// Preview, if set, returns what Run would change as a unified diff, or "" if it cannot tell.
+	// Tail, if set, returns the end of what Run has printed so far. Both are only for a person's eyes.
+	Preview func(ctx context.Context, env Env) string
+	Tail    func() string
 	// Run returns promptly once ctx is done. An error goes to the model as a failed result.
 	// Read-only calls run at the same time as each other; any other call runs alone.
 	Run func(ctx context.Context, env Env) (Result, error)
@@ -88,6 +95,8 @@ type Result struct {
 	// only tools that it lets the rest of the run use.
 	Skill        string
 	AllowedTools []string
+	// Plan is the plan that the person approved, which ends plan mode.
+	Plan *session.Plan
 	// Warnings are for the person.
 	Warnings []string
 }

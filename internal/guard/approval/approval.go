@@ -23,6 +23,8 @@ type Request struct {
 	Action   policy.Action
 	Decision policy.Decision
 	Input    json.RawMessage // the call's arguments
+	// Diff is what a file tool would change, as a unified diff, if that could be worked out.
+	Diff string
 }
 
 // Answer is a person's reply.

@@ -76,9 +76,7 @@ func (j *judge) unreadable(err error) {
 	if len(j.only) > 0 || slices.ContainsFunc(j.profiles, func(p Profile) bool { return p.otherwise() == Deny }) {
 		d.Verdict = Deny
 	}
-	if j.add(d); j.Mode == Plan {
-		j.refuseInPlan()
-	}
+	j.add(d)
 }
 
 func (j *judge) command(c *command, simple bool) {
@@ -90,9 +88,6 @@ func (j *judge) command(c *command, simple bool) {
 				Reason: c.label() + " could turn out to be what " + d.String() + " denies", Remedy: spellOut,
 			})
 		}
-	}
-	if j.Mode == Plan && !j.onlyReads(c) {
-		j.refuseInPlan()
 	}
 	if c.Elevated {
 		return // the answer for sudo is the answer for what it runs

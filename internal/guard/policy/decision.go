@@ -30,6 +30,9 @@ const (
 // with one that must. The model can meet it by running that command by itself.
 const RunsAlone = "runs alone"
 
+// PlanIsReadOnly is the reason for each of plan mode's refusals.
+const PlanIsReadOnly = "plan mode is read-only"
+
 // Decision is a policy's answer.
 type Decision struct {
 	Verdict Verdict

@@ -14,7 +14,7 @@ const (
 // Decide judges an action. Each of its parts is judged alone, and the strictest answer stands.
 func (p *Policy) Decide(a Action) Decision {
 	j := judge{Policy: p, Decision: Decision{Verdict: Allow, Source: SourceProfile}}
-	if p.Mode == Plan && !a.ReadOnly() && a.Command == "" {
+	if p.Mode == Plan && !a.ReadOnly() && (a.Command == "" || !p.planShell) {
 		j.refuseInPlan()
 	}
 	j.Rule = string(p.Profile())
@@ -39,6 +39,9 @@ func (p *Policy) Decide(a Action) Decision {
 			Verdict: Ask, Source: SourceConfirm, Rule: "--confirm", Actionable: true,
 			Reason: "every write and command is to be confirmed", Remedy: "approve it, or run without --confirm",
 		})
+	}
+	if w := j.Widening; p.Mode == Plan && (w.Outside || len(w.Hosts)+len(w.Writable) > 0) && a.Command != "" {
+		j.refuseInPlan()
 	}
 	j.Widening.Hosts, j.Widening.Writable = distinct(j.Widening.Hosts), distinct(j.Widening.Writable)
 	switch {
@@ -161,7 +164,7 @@ func (j *judge) restrict(s subject, what func() string) {
 func (j *judge) refuseInPlan() {
 	j.add(Decision{
 		Verdict: Deny, Source: SourceMode, Rule: "plan",
-		Reason: "plan mode is read-only",
+		Reason: PlanIsReadOnly,
 		Remedy: "explore with read_file, list_dir, glob and grep, then answer with your plan",
 	})
 }

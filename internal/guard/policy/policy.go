@@ -72,6 +72,8 @@ type Spec struct {
 type Policy struct {
 	Mode Mode
 
+	planShell bool // plan mode runs commands, which the kernel keeps from writing
+
 	spec   Spec
 	places *places
 	shell  shellparse.Env
@@ -167,6 +169,14 @@ func (p *Policy) Grant(rules ...Rule) *Policy {
 	granted := *p
 	granted.grants = slices.Concat(p.grants, p.places.bind(rules))
 	return &granted
+}
+
+// InPlan returns p in plan mode. With shell, commands are left to a sandbox made from the result's
+// [Policy.Confinement], so the caller must have one that enforces all of it.
+func (p *Policy) InPlan(shell bool) *Policy {
+	planning := *p
+	planning.Mode, planning.planShell = Plan, shell
+	return &planning
 }
 
 // Readable reports whether a search may show or enter a resolved path that it came upon.

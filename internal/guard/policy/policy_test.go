@@ -119,8 +119,9 @@ func TestTheRealNeighboursOfAWorkspaceUnderTmpAreOutside(t *testing.T) {
 func TestPlanModeOnlyReads(t *testing.T) {
 	for _, profile := range []Profile{Developer, GeneralWorker, Unrestricted} {
 		p := newPolicy(t, profile, inPlan).Grant(rules("command(*)", "write_file(*)")...)
-		expect(t, p, Allow, read(workspace+"/a"), sh("git log | head"), sh("rg TODO 2>/dev/null"))
+		expect(t, p, Allow, read(workspace+"/a"))
 		for _, a := range []Action{
+			sh("git log | head"), sh("rg TODO 2>/dev/null"),
 			write(workspace + "/a"), write("/etc/a"), {Tool: "process"}, sh("cat > a <<END\nx\nEND"), sh("git commit --amend"),
 			sh("python3 write.py"), sh("git push"), sh("ls > /tmp/a"), sh("ls '"),
 		} {
@@ -128,6 +129,15 @@ func TestPlanModeOnlyReads(t *testing.T) {
 				t.Errorf("%s: %+v: got %+v", profile, a, d)
 			}
 		}
+	}
+}
+
+func TestPlanModesShellStaysInAReadOnlySandbox(t *testing.T) {
+	p := newPolicy(t, Developer).Grant(rules("command(git push)", "write_file(*)", "fetch(example.com)")...).InPlan(true)
+	expect(t, p, Allow, sh("git log | head"), sh("go test ./..."))
+	expect(t, p, Deny, write(workspace+"/a"), sh("echo x > a"), sh("git push"), sh("curl https://example.com"), sh("cat ~/.netrc"))
+	if c := p.Confinement(); !c.ReadOnly || c.Writable != nil {
+		t.Errorf("got %+v, want nothing writable", c)
 	}
 }
 

@@ -97,6 +97,9 @@ func (p *Plan) Apply(summary string, notes []string) *session.Compaction {
 		}
 	}
 	section("The user's instructions, oldest first, which still apply", p.instructions()...)
+	if approved := p.state.Plan.Text; approved != "" {
+		section("The plan that the user approved", text.Clip(approved, p.room/4*bytesPerToken))
+	}
 	section("The work so far", cmp.Or(summary, "Nothing yet."))
 	section("Files that you changed", p.state.Wrote[max(len(p.state.Wrote)-min(maxFilesListed, p.room/200), 0):]...)
 	var todos []string

@@ -212,6 +212,13 @@ func (l *Loaded) Settings() []Setting {
 	return append(all, apiKey)
 }
 
+// Forced reports whether a flag or a variable sets a key.
+func (l *Loaded) Forced(key string) bool {
+	return slices.ContainsFunc(l.process, func(in layer) bool {
+		return slices.ContainsFunc(in.entries, func(e entry) bool { return e.key == key })
+	})
+}
+
 // Get returns the settings that name stands for: one key, each key of a group such as "log", or a
 // part of plugins such as "plugins.web.enabled".
 func (l *Loaded) Get(name string) ([]Setting, error) {

@@ -92,7 +92,7 @@ func (st Store) hold(path string, flag int, header Header) (*Session, error) {
 	if filepath.Dir(path) == st.Dir && ValidID(idOf(path)) {
 		s.ID = idOf(path) // a journal that was copied or renamed goes by its new name
 	} else {
-		s.foreign, s.Grants = true, nil // anyone may have written it
+		s.foreign, s.Grants, s.Plan.Checks = true, nil, nil // anyone may have written it
 	}
 	if d.unended {
 		s.pending.WriteByte('\n')

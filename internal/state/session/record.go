@@ -25,7 +25,9 @@ type Record struct {
 	Unbind     *struct{}     `json:"unbind,omitempty"`     // the provider refused the thinking so far
 	DropImages *struct{}     `json:"dropImages,omitempty"` // or the images so far
 	Snapshot   *Span         `json:"snapshot,omitempty"`
-	Grant      []string      `json:"grant,omitempty"` // rules that a person allowed for this session
+	Grant      []string      `json:"grant,omitempty"`  // rules that a person allowed for this session
+	Mode       string        `json:"mode,omitempty"`   // the run went on in this permission mode
+	Rewind     *struct{}     `json:"rewind,omitempty"` // a person took back the last [Exchange]
 	End        *event.Result `json:"end,omitempty"`
 	Saved      *bool         `json:"saved,omitempty"` // a person kept the session, or let it go
 }
@@ -47,6 +49,8 @@ type Start struct {
 	Agent string      `json:"agent,omitempty"`
 	Mode  string      `json:"mode"`
 	Model event.Model `json:"model"`
+	// Chore marks a run that has no message for the model, such as one that only checks the work.
+	Chore bool `json:"chore,omitempty"`
 }
 
 // Prefix is what precedes the messages in every request.
@@ -98,6 +102,13 @@ type Result struct {
 	Skills  []string          `json:"skills,omitempty"` // that it loaded
 	Todos   []event.TodoItem  `json:"todos,omitzero"`
 	Command *event.Command    `json:"command,omitempty"`
+	Plan    *Plan             `json:"plan,omitempty"`
+}
+
+// Plan is a plan that a person approved.
+type Plan struct {
+	Text   string   `json:"text"`
+	Checks []string `json:"checks,omitempty"`
 }
 
 // Compaction replaces the messages that the model sees. The journal keeps the originals.

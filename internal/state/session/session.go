@@ -132,6 +132,14 @@ func (s *Session) failed(err error) error {
 // Durable reports whether the session is being saved.
 func (s *Session) Durable() bool { return s.file != nil }
 
+// Path returns the journal's path, or "" if the session is not being saved.
+func (s *Session) Path() string {
+	if s.file == nil {
+		return ""
+	}
+	return s.file.Name()
+}
+
 // HowToResume ends a sentence of advice about going on after this run.
 func (s *Session) HowToResume() string {
 	switch {

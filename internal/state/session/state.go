@@ -19,6 +19,18 @@ const (
 // the same request.
 type State struct {
 	Header
+	Conversation
+
+	Spans  []Span
+	Grants []string
+	Saved  bool
+
+	open      []openCall // the last reply's calls, until all are answered
+	exchanges []Exchange
+}
+
+// Conversation is the part of the state that a rewind takes back.
+type Conversation struct {
 	Last   Start // of the latest run
 	Prefix Prefix
 	// Messages is the history that the model sees. Every call in it has a result.
@@ -33,12 +45,9 @@ type State struct {
 	Seen         map[string]string // the hash of each file as the model last saw it
 	Skills       []string          // that have been loaded
 	Wrote        []string          // the files that tools have changed
-
-	Spans  []Span
-	Grants []string
-	Saved  bool
-
-	open []openCall // the last reply's calls, until all are answered
+	Plan         Plan              // the latest
+	// Unchecked says that no run has got as far as the plan's checks.
+	Unchecked bool
 }
 
 type openCall struct {
@@ -48,12 +57,19 @@ type openCall struct {
 }
 
 func (s *State) apply(r Record) {
+	s.track(r)
 	switch {
 	case r.Header != nil:
 		s.Header = *r.Header
 	case r.Start != nil:
 		s.settle()
 		s.Last = *r.Start
+	case r.Mode != "":
+		s.Last.Mode = r.Mode
+	case r.Rewind != nil:
+		s.rewind()
+	case r.End != nil:
+		s.Unchecked = s.Unchecked && len(r.End.Receipt.Checks) == 0
 	case r.Prefix != nil:
 		s.Prefix = *r.Prefix
 		s.rebase(s.Messages)
@@ -125,6 +141,9 @@ func (s *State) applyResult(r *Result) {
 	}
 	maps.Copy(s.Seen, r.Seen)
 	s.Wrote, s.Skills = union(s.Wrote, r.Wrote), union(s.Skills, r.Skills)
+	if r.Plan != nil {
+		s.Plan, s.Unchecked = *r.Plan, true
+	}
 	if r.Todos != nil {
 		s.Todos = r.Todos
 	}

@@ -97,6 +97,14 @@ func (b *Buffer) Take() string {
 	return text.Head(text.Clean(text.Head(string(b.head), half)), half) + note + text.Tail(text.Clean(end), half)
 }
 
+// Peek returns the end of the output, as clean text of about limit bytes, and takes nothing.
+func (b *Buffer) Peek(limit int) string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	end := func(p []byte) string { return string(p[max(len(p)-limit, 0):]) }
+	return render(text.Tail(end(b.head)+end(b.tail), limit))
+}
+
 func (b *Buffer) where() string {
 	switch {
 	case b.file == nil:

@@ -68,12 +68,17 @@ func (w workdir) applyPatch(args patchArgs) (*tool.Call, error) {
 	if err != nil {
 		return nil, err
 	}
-	return w.editing(reads, writes, func(ctx context.Context, env tool.Env) (tool.Result, error) {
-		p := plan{workdir: w, env: env, data: map[string][]byte{}, seen: map[string]string{}}
-		for _, s := range sections {
-			if err := p.add(ctx, s); err != nil {
-				return tool.Result{}, fmt.Errorf("no file was changed: %w", w.explain(err))
-			}
+	draft := func(ctx context.Context, env tool.Env) (map[string][]byte, error) {
+		p, err := w.plan(ctx, env, sections)
+		if err != nil {
+			return nil, err
+		}
+		return p.draft(sections)
+	}
+	return w.editing(reads, writes, draft, func(ctx context.Context, env tool.Env) (tool.Result, error) {
+		p, err := w.plan(ctx, env, sections)
+		if err != nil {
+			return tool.Result{}, fmt.Errorf("no file was changed: %w", w.explain(err))
 		}
 		if err := safefile.Change(func(b *safefile.Batch) error { return p.stage(b, sections) }); err != nil {
 			return tool.Result{}, fmt.Errorf("the patch failed: %w", w.explain(err))

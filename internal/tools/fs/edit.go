@@ -33,7 +33,12 @@ func (w workdir) editFile(args editArgs) (*tool.Call, error) {
 		return nil, err
 	}
 	paths := []string{path}
-	return w.editing(paths, paths, func(ctx context.Context, env tool.Env) (tool.Result, error) {
+	draft := func(ctx context.Context, _ tool.Env) (map[string][]byte, error) {
+		c, err := load(path)
+		data, _, reviseErr := c.revise(ctx, args.replace)
+		return map[string][]byte{path: data}, cmp.Or(err, reviseErr)
+	}
+	return w.editing(paths, paths, draft, func(ctx context.Context, env tool.Env) (tool.Result, error) {
 		c, err := load(path)
 		if err != nil {
 			return tool.Result{}, err

@@ -98,8 +98,10 @@ func (w workdir) reading(path string, run runFunc) *tool.Call {
 }
 
 // editing returns a call that changes files. Those that its errors may quote belong in reads too.
-func (w workdir) editing(reads, writes []string, run runFunc) *tool.Call {
-	return w.call(policy.Action{Reads: reads, Writes: writes}, run)
+func (w workdir) editing(reads, writes []string, draft draftFunc, run runFunc) *tool.Call {
+	call := w.call(policy.Action{Reads: reads, Writes: writes}, run)
+	call.Preview = w.preview(draft)
+	return call
 }
 
 func (w workdir) call(action policy.Action, run runFunc) *tool.Call {

@@ -22,6 +22,33 @@ type plan struct {
 	report []string
 }
 
+func (w workdir) plan(ctx context.Context, env tool.Env, sections []section) (*plan, error) {
+	p := &plan{workdir: w, env: env, data: map[string][]byte{}, seen: map[string]string{}}
+	for _, s := range sections {
+		if err := p.add(ctx, s); err != nil {
+			return nil, err
+		}
+	}
+	return p, nil
+}
+
+// draft returns the plan's new content, with that of the files which it only moves or deletes.
+func (p *plan) draft(sections []section) (map[string][]byte, error) {
+	for _, s := range sections {
+		if _, changed := p.data[s.dest]; s.dest != "" && !changed {
+			moved, err := load(s.entry)
+			if err := cmp.Or(err, moved.checkSize()); err != nil {
+				return nil, err
+			}
+			p.data[s.dest] = moved.data
+		}
+		if s.relocated() != nil {
+			p.data[s.entry] = nil
+		}
+	}
+	return p.data, nil
+}
+
 func (p *plan) add(ctx context.Context, s section) error {
 	switch s.Kind {
 	case patch.Add:

@@ -27,7 +27,11 @@ func (w workdir) writeFile(args writeArgs) (*tool.Call, error) {
 	if err != nil {
 		return nil, err
 	}
-	return w.editing(nil, []string{path}, func(_ context.Context, env tool.Env) (tool.Result, error) {
+	draft := func(_ context.Context, env tool.Env) (map[string][]byte, error) {
+		data, _, err := overwrite(env, path, args.Content)
+		return map[string][]byte{path: data}, err
+	}
+	return w.editing(nil, []string{path}, draft, func(_ context.Context, env tool.Env) (tool.Result, error) {
 		data, existed, err := overwrite(env, path, args.Content)
 		if err == nil {
 			err = safefile.Write(path, data)

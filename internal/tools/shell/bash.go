@@ -18,6 +18,8 @@ import (
 // maxOutput leaves room in a result for the line that says how the command ended.
 const maxOutput = tool.MaxResultBytes - 1000
 
+const maxTail = 4000 // bytes shown while a command runs
+
 const bashDescription = `Run a bash command in the working directory. Each call is a new shell with no terminal or input. ` +
 	`Returns stdout and stderr, and the exit code unless it is 0. Set background for servers and long jobs. In the sandbox, /tmp is private to commands.`
 
@@ -49,20 +51,22 @@ func (s shell) prepareBash(args bashArgs) (*tool.Call, error) {
 	if args.Background {
 		run = s.background
 	}
+	output := s.spill.NewBuffer(maxOutput)
 	return &tool.Call{
 		Action: policy.Action{Command: args.Command},
-		Run:    func(ctx context.Context, env tool.Env) (tool.Result, error) { return run(ctx, env, args) },
+		Tail:   func() string { return output.Peek(maxTail) },
+		Run:    func(ctx context.Context, env tool.Env) (tool.Result, error) { return run(ctx, env, args, output) },
 	}, nil
 }
 
-func (s shell) foreground(ctx context.Context, env tool.Env, args bashArgs) (tool.Result, error) {
+func (s shell) foreground(ctx context.Context, env tool.Env, args bashArgs, output *spill.Buffer) (tool.Result, error) {
 	if args.TimeoutMs > 0 {
 		limit := time.Duration(min(args.TimeoutMs, 1<<31-1)) * time.Millisecond
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, fmt.Errorf("timed out after %s", limit))
 		defer cancel()
 	}
-	p, stopped, err := s.table.Run(ctx, env.Launcher, args.Command, s.spill.NewBuffer(maxOutput))
+	p, stopped, err := s.table.Run(ctx, env.Launcher, args.Command, output)
 	if err != nil {
 		return tool.Result{}, err
 	}
@@ -87,8 +91,8 @@ func (s shell) foreground(ctx context.Context, env tool.Env, args bashArgs) (too
 	}, nil
 }
 
-func (s shell) background(_ context.Context, env tool.Env, args bashArgs) (tool.Result, error) {
-	p, err := s.table.Start(env.Launcher, args.Command, s.spill.NewBuffer(maxOutput))
+func (s shell) background(_ context.Context, env tool.Env, args bashArgs, output *spill.Buffer) (tool.Result, error) {
+	p, err := s.table.Start(env.Launcher, args.Command, output)
 	if err != nil {
 		return tool.Result{}, err
 	}

@@ -1,0 +1,80 @@
+package session
+
+import (
+	"maps"
+	"slices"
+)
+
+// MaxRewinds is how many exchanges in a row can be taken back.
+const MaxRewinds = 20
+
+// Exchange is a run for a caller's message, with whatever followed it until the next.
+type Exchange struct {
+	Prompt string // the caller's first words in it
+	Span   Span   // zero if it had no effect
+
+	before Conversation
+}
+
+// LastExchange returns what a Rewind record would take back, if anything.
+func (s *State) LastExchange() (Exchange, bool) {
+	if len(s.exchanges) == 0 {
+		return Exchange{}, false
+	}
+	return s.exchanges[len(s.exchanges)-1], true
+}
+
+// Owed returns the checks of an approved plan that no run has got as far as.
+func (s *State) Owed() []string {
+	if !s.Unchecked {
+		return nil
+	}
+	return s.Plan.Checks
+}
+
+// track sees each record before it is applied. Lists only grow or are replaced, so a copy of a
+// conversation can share them.
+func (s *State) track(r Record) {
+	if r.opensExchange() {
+		s.settle()
+		e := Exchange{before: s.Conversation}
+		e.before.Seen = maps.Clone(s.Seen)
+		s.exchanges = append(slices.Delete(s.exchanges, 0, max(len(s.exchanges)+1-MaxRewinds, 0)), e)
+	}
+	if len(s.exchanges) == 0 {
+		return
+	}
+	switch e := &s.exchanges[len(s.exchanges)-1]; {
+	case r.Input != nil && r.Input.FromCaller() && e.Prompt == "":
+		e.Prompt = r.Input.Text
+	case r.Snapshot != nil && !r.Snapshot.Undo && !s.Last.Chore:
+		e.Span = *r.Snapshot
+	}
+}
+
+func (r Record) opensExchange() bool { return r.Start != nil && !r.Start.Chore }
+
+func (s *State) rewind() {
+	if e, ok := s.LastExchange(); ok {
+		s.Conversation, s.open, s.exchanges = e.before, nil, s.exchanges[:len(s.exchanges)-1]
+	}
+}
+
+// History returns the records of the journal at path, without those that were taken back.
+func History(path string) ([]Record, error) {
+	var (
+		records []Record
+		starts  []int
+	)
+	err := Read(path, func(r Record) {
+		switch {
+		case r.Rewind != nil && len(starts) > 0:
+			records, starts = records[:starts[len(starts)-1]], starts[:len(starts)-1]
+			return
+		case r.opensExchange():
+			starts = append(starts, len(records))
+		}
+		records = append(records, r)
+	})
+	return records, err
+}
