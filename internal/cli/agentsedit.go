@@ -14,6 +14,7 @@ import (
 	"github.com/belay/belay/internal/define/frontmatter"
 	"github.com/belay/belay/internal/define/ident"
 	"github.com/belay/belay/internal/sys/fault"
+	"github.com/belay/belay/internal/sys/proc"
 	"github.com/belay/belay/internal/sys/text"
 )
 
@@ -93,16 +94,15 @@ func runAgentEdit(g *globals, id string) error {
 	if err != nil {
 		return err
 	}
-	editor := cmp.Or(strings.TrimSpace(g.getenv("VISUAL")), strings.TrimSpace(g.getenv("EDITOR")))
-	if editor == "" && !isTerminal(g.Stdin) {
+	if proc.Editor(g.Environ) == "" && !isTerminal(g.Stdin) {
 		return fault.New("no_editor", "there is no terminal to edit in; set EDITOR, or open the file that `belay agent show` names")
 	}
 	path, err := fileToEdit(lib, id)
 	if err != nil {
 		return err
 	}
-	cmd := editorCommand(editor, path)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.Env = g.Stdin, g.Stdout, g.Stderr, g.Environ
+	cmd := proc.Edit(g.Environ, path)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = g.Stdin, g.Stdout, g.Stderr
 	if err := cmd.Run(); err != nil {
 		return fault.New("editor_failed", "the editor failed (%w); check VISUAL or EDITOR", err)
 	}

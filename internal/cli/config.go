@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/belay/belay/internal/front/tui"
 	"github.com/belay/belay/internal/state/config"
 	"github.com/belay/belay/internal/sys/text"
 )
@@ -23,12 +24,18 @@ func newConfigCommand(g *globals) *cobra.Command {
 		Use:   "config",
 		Short: "Show and change settings, and store API keys",
 		Long: "Settings come from defaults, your config.json, the project's belay.config.json and .env, the\n" +
-			"environment and flags, each overriding the last. set, unset and edit change your config.json.",
+			"environment and flags, each overriding the last. set, unset and edit change your config.json,\n" +
+			"and so does the settings screen, which this command opens when it is given no other.",
 		Example: `  belay config list
   belay config set model claude-sonnet-5-6
   belay config set apiKey --provider openai   # asks for the key without showing it`,
 		Args: cobra.ArbitraryArgs,
-		RunE: showHelp,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 || !isTerminal(g.Stdin) || !isTerminal(g.Stdout) {
+				return showHelp(cmd, args)
+			}
+			return g.showUI(cmd.Context(), tui.Options{}, tui.Settings)
+		},
 	}
 	add := func(use, short string, args cobra.PositionalArgs, run func(args []string) error) *cobra.Command {
 		sub := &cobra.Command{Use: use, Short: short, Args: args, RunE: func(_ *cobra.Command, args []string) error { return run(args) }}

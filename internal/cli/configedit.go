@@ -1,13 +1,10 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
-	"os/exec"
-	"runtime"
-	"strings"
 
 	"github.com/belay/belay/internal/sys/fault"
+	"github.com/belay/belay/internal/sys/proc"
 )
 
 func (o *configOptions) edit([]string) error {
@@ -15,16 +12,15 @@ func (o *configOptions) edit([]string) error {
 	if err != nil {
 		return err
 	}
-	editor := cmp.Or(strings.TrimSpace(o.getenv("VISUAL")), strings.TrimSpace(o.getenv("EDITOR")))
-	if editor == "" && !isTerminal(o.Stdin) {
+	if proc.Editor(o.Environ) == "" && !isTerminal(o.Stdin) {
 		return fault.New("no_editor", "there is no terminal to edit in; set EDITOR, or use `belay config set`")
 	}
 	backup, err := store.Backup()
 	if err != nil {
 		return err
 	}
-	cmd := editorCommand(editor, store.File)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.Env = o.Stdin, o.Stdout, o.Stderr, o.Environ
+	cmd := proc.Edit(o.Environ, store.File)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = o.Stdin, o.Stdout, o.Stderr
 	if err := cmd.Run(); err != nil {
 		return fault.New("editor_failed", "the editor failed (%w); check VISUAL or EDITOR. The file's backup is %s", err, backup)
 	}
@@ -35,16 +31,4 @@ func (o *configOptions) edit([]string) error {
 	o.warn(warnings...)
 	fmt.Fprintf(o.Stdout, "%s is valid. Its backup is %s.\n", store.File, backup)
 	return nil
-}
-
-// editorCommand opens path in editor, which may have arguments, as in "code --wait".
-func editorCommand(editor, path string) *exec.Cmd {
-	if runtime.GOOS != "windows" {
-		return exec.Command("/bin/sh", "-c", cmp.Or(editor, "vi")+` "$1"`, "sh", path)
-	}
-	program, args, _ := strings.Cut(cmp.Or(editor, "notepad"), " ")
-	if quoted, ok := strings.CutPrefix(editor, `"`); ok {
-		program, args, _ = strings.Cut(quoted, `"`)
-	}
-	return exec.Command(program, append(strings.Fields(args), path)...)
 }

@@ -46,8 +46,11 @@ Exit codes: 0 success, 1 the run failed, 2 usage or config, 3 a budget fired,
 	return cmd
 }
 
-func (o *execOptions) run(ctx context.Context, args []string) error {
+func (o *execOptions) run(ctx context.Context, args []string) (err error) {
 	if err := o.resolve(); err != nil {
+		return err
+	}
+	if o.app.Settings, o.app.Cwd, err = o.load(); err != nil {
 		return err
 	}
 	// A config file's planModeDefault is for the UI; a flag or variable means this run.
@@ -68,9 +71,6 @@ func (o *execOptions) run(ctx context.Context, args []string) error {
 // resolve checks the flags and reads the files that they name.
 func (o *execOptions) resolve() (err error) {
 	if err := o.check(); err != nil {
-		return err
-	}
-	if o.app.Settings, o.app.Cwd, err = o.load(); err != nil {
 		return err
 	}
 	o.app.Environ, o.app.APIKey = o.Environ, o.apiKey

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -49,11 +50,13 @@ func newRootCommand(g *globals) *cobra.Command {
 	var printOnly bool
 	exec := &execOptions{globals: g}
 	root := &cobra.Command{
-		Use:   "belay",
+		Use:   "belay [flags] [PROMPT]",
 		Short: "A coding agent that you can leave alone",
 		Long: "Belay is a coding agent that you can leave alone. The kernel keeps it inside its limits, it runs\n" +
-			"your checks itself rather than take the model's word, and a run that is killed can be resumed.",
-		Example: `  belay demo                                                  # see it work, with no key
+			"your checks itself rather than take the model's word, and a run that is killed can be resumed.\n\n" +
+			"On a terminal it opens the interactive agent, which also takes the flags of `belay exec`.",
+		Example: `  belay                                                       # talk to it
+  belay demo                                                  # see it work, with no key
   belay exec --verify "go test ./..." "fix the failing test"
   belay -p "what does this repository do?"                    # short for belay exec
   belay exec --continue "now add a test for that"`,
@@ -62,19 +65,20 @@ func newRootCommand(g *globals) *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if printOnly {
+			if !printOnly && cmd.ArgsLenAtDash() != 0 && len(args) > 0 && misspelt(cmd, args[0]) {
+				return fmt.Errorf("%w\nPut -- before it if it is a prompt", showHelp(cmd, args))
+			}
+			if printOnly || !exec.interactive(cmd.Flags()) {
 				return exec.run(cmd.Context(), args)
 			}
-			if len(args) == 0 && cmd.Flags().NFlag() > 0 {
-				return errors.New("flags alone run nothing; use `belay exec` or `belay -p` with a prompt")
-			}
-			return showHelp(cmd, args)
+			return exec.attend(cmd.Context(), args)
 		},
 	}
 	root.SetVersionTemplate("belay {{.Version}}\n")
 	g.addFlags(root.PersistentFlags())
 	exec.addFlags(root.Flags())
 	hideAll(root.Flags()) // `belay exec --help` describes them
+	g.addUIFlags(root.Flags())
 	root.Flags().BoolVarP(&printOnly, "print", "p", false, "run the prompt as belay exec does, with any of its flags")
 	root.AddCommand(
 		newExecCommand(g),
@@ -98,6 +102,14 @@ func newRootCommand(g *globals) *cobra.Command {
 	return root
 }
 
+// misspelt reports whether the first word of a prompt was more likely meant for a command.
+func misspelt(root *cobra.Command, word string) bool {
+	root.SuggestionsMinimumDistance = 2
+	return len(word) > 3 && slices.ContainsFunc(root.SuggestionsFor(word), func(name string) bool {
+		return name[:2] == word[:2] && len(name) <= len(word)+1
+	})
+}
+
 // showHelp is the run function of a command that only groups others, for which it takes any arguments.
 func showHelp(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
@@ -106,9 +118,6 @@ func showHelp(cmd *cobra.Command, args []string) error {
 	cmd.SuggestionsMinimumDistance = 2
 	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
 		return fmt.Errorf("there is no command %.60q; did you mean `%s %s`?", args[0], cmd.CommandPath(), near[0])
-	}
-	if !cmd.HasParent() {
-		return fmt.Errorf("there is no command %.60q; to run it as a prompt, use `belay exec`", args[0])
 	}
 	return fmt.Errorf("there is no command %.60q", args[0])
 }

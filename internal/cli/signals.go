@@ -22,9 +22,14 @@ func exitAfter(d time.Duration, code int) *time.Timer {
 // withSignals returns a context that SIGINT, SIGTERM or SIGHUP cancels, with the signal as its cause.
 // Further signals change nothing: wrappers often send two, and are still owed a result.
 func withSignals(parent context.Context) (context.Context, context.CancelCauseFunc) {
+	return endedBy(parent, syscall.SIGINT, syscall.SIGTERM)
+}
+
+// endedBy is like withSignals, for SIGHUP and the given signals.
+func endedBy(parent context.Context, ending ...os.Signal) (context.Context, context.CancelCauseFunc) {
 	ctx, cancel := context.WithCancelCause(parent)
 	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	signal.Notify(signals, ending...)
 	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
 		signal.Notify(signals, syscall.SIGHUP)
 	}

@@ -67,16 +67,7 @@ func printRevert(g *globals, last *app.LastRun, plan *snapshot.Revert) {
 	}
 	fmt.Fprintf(g.Stdout, "Undoing the last %s of session %s, in %s:\n", what, last.Session, text.Line(last.Span.Workspace, 200))
 	for _, step := range plan.Steps {
-		verb, note := "restore", ""
-		switch {
-		case step.Remove:
-			verb = "remove"
-		case step.Merged:
-			note = " (keeping your later edits)"
-		case step.Aside != "":
-			note = " (what is there now is too large to keep, and is renamed to " + text.Line(step.Aside, 300) + ")"
-		}
-		fmt.Fprintf(g.Stdout, "  %-8s %s%s\n", verb, text.Line(text.Visible(step.Path), 300), note)
+		fmt.Fprintf(g.Stdout, "  %s\n", step)
 	}
 	for _, path := range plan.Kept {
 		fmt.Fprintf(g.Stdout, "  keep     %s (it may have been moved here from a path that no snapshot holds)\n", text.Line(text.Visible(path), 300))

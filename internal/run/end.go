@@ -33,6 +33,14 @@ func Interrupt(signal syscall.Signal) error {
 	return &stop{reason: event.StopInterrupted, message: fmt.Sprintf("the run was interrupted (%v)", signal), signal: signal}
 }
 
+// Signal returns the signal that an [Interrupt] stands for, or 0 for any other error.
+func Signal(err error) syscall.Signal {
+	if s, ok := errors.AsType[*stop](err); ok {
+		return s.signal
+	}
+	return 0
+}
+
 // end is the one way out of a run. err is why the work stopped, or nil if it was finished.
 func (r *run) end(ctx context.Context, err error) *event.Result {
 	stopped, _ := classify(err)

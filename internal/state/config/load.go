@@ -77,11 +77,7 @@ func Load(src Sources) (*Loaded, error) {
 			l.dotenv = f
 		}
 	}
-	var flags layer
-	for _, f := range src.Flags {
-		flags.entries = append(flags.entries, entry{key: f.Key, text: f.Value, name: f.Name})
-	}
-	l.process = []layer{keys.environment(src.Getenv), flags}
+	l.process = src.process(keys)
 	if err := l.merge(keys, slices.Concat(l.files, l.process)); err != nil {
 		return nil, err
 	}
@@ -95,6 +91,27 @@ func Load(src Sources) (*Loaded, error) {
 		l.Warnings = append(l.Warnings[:maxWarnings], fmt.Sprintf("%d more warnings about settings are not shown", extra))
 	}
 	return l, l.checkSafeguards()
+}
+
+// WithoutFiles returns the settings that the environment and flags alone give. They are enough to
+// tell a person that a file is broken, but no run may use them.
+func WithoutFiles(src Sources) (*Loaded, error) {
+	home, err := Home(src.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	l := &Loaded{Home: home, getenv: src.Getenv, origins: map[string]string{}}
+	keys := l.table()
+	l.process = src.process(keys)
+	return l, l.merge(keys, l.process)
+}
+
+func (src Sources) process(keys table) []layer {
+	var flags layer
+	for _, f := range src.Flags {
+		flags.entries = append(flags.entries, entry{key: f.Key, text: f.Value, name: f.Name})
+	}
+	return []layer{keys.environment(src.Getenv), flags}
 }
 
 // merge applies the defaults, then each layer in order.

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/belay/belay/internal/event"
 	"github.com/belay/belay/internal/sys/safefile"
+	"github.com/belay/belay/internal/sys/text"
 )
 
 // Revert is a plan to take back some changes, and keep those made since.
@@ -37,6 +39,20 @@ type Step struct {
 
 	target  entry
 	content string // if merged
+}
+
+// String describes the step to a person, on one line.
+func (s Step) String() string {
+	verb, note := "restore", ""
+	switch {
+	case s.Remove:
+		verb = "remove"
+	case s.Merged:
+		note = " (keeping your later edits)"
+	case s.Aside != "":
+		note = " (what is there now is too large to keep, and is renamed to " + text.Line(s.Aside, 300) + ")"
+	}
+	return fmt.Sprintf("%-8s %s%s", verb, text.Line(text.Visible(s.Path), 300), note)
 }
 
 // PlanRevert works out how to take the changes from before to after out of the state now.

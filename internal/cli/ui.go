@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/pflag"
+
+	"github.com/belay/belay/internal/app"
+	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/front/tui"
+	"github.com/belay/belay/internal/run"
+	"github.com/belay/belay/internal/state/config"
+)
+
+func (g *globals) addUIFlags(f *pflag.FlagSet) {
+	f.Lookup("plan").Hidden, f.Lookup("resume").Hidden, f.Lookup("continue").Hidden, f.Lookup("verify").Hidden = false, false, false, false
+	g.setting(f, "theme", "theme", "the colours: one `choice` of auto|warm|cool|light")
+	g.toggle(f, "fullscreen", "fullscreen", "take the whole screen")
+	g.shortcut(f, "no-mouse", "mouse", "false", "leave the mouse to the terminal, for selecting text")
+	g.shortcut(f, "no-hints", "hints", "false", "suggest no keys")
+	g.shortcut(f, "no-exit-transcript", "exitTranscript", "false", "leave no summary on the screen at exit")
+}
+
+// interactive reports whether there is a person at a terminal, who has asked for nothing of exec's alone.
+func (o *execOptions) interactive(f *pflag.FlagSet) bool {
+	forScripts := []string{"output-format", "input-format", "json-schema", "no-input", "quiet"}
+	return isTerminal(o.Stdin) && isTerminal(o.Stdout) && !slices.ContainsFunc(forScripts, f.Changed)
+}
+
+// attend opens the terminal UI.
+func (o *execOptions) attend(ctx context.Context, args []string) error {
+	if err := o.resolve(); err != nil {
+		return err
+	}
+	images, err := o.loadImages()
+	if err != nil {
+		return err
+	}
+	prompt := strings.ToValidUTF8(strings.Join(args, " "), "\ufffd")
+	return o.showUI(ctx, tui.Options{App: o.app, Prompt: prompt, Images: images, Report: o.report}, tui.Run)
+}
+
+func (g *globals) showUI(ctx context.Context, o tui.Options, show func(context.Context, tui.Options) error) (err error) {
+	if o.Sources, err = g.sources(); err != nil {
+		return err
+	}
+	o.App.Environ, o.In, o.Out, o.NoColor = g.Environ, g.Stdin, g.Stdout, !g.color(g.Stdout)
+	// SIGINT is left to the UI, since it is for the person's editor while that is open.
+	ctx, cancel := endedBy(ctx, syscall.SIGTERM)
+	defer cancel(nil)
+	err = show(ctx, o)
+	switch signal := run.Signal(context.Cause(ctx)); {
+	case signal != 0:
+		return exitCode(event.ExitSignal + int(signal))
+	case errors.Is(err, tui.ErrInterrupted):
+		return exitCode(event.ExitSignal + int(syscall.SIGINT))
+	}
+	return err
+}
+
+// report returns what the command for a topic would print.
+func (g *globals) report(ctx context.Context, topic tui.Topic, src config.Sources, o app.Options) (string, error) {
+	var out strings.Builder
+	here := *g
+	here.Stdout, here.Stderr, here.cwd, here.settings = &out, &out, src.Cwd, src.Flags
+	var err error
+	switch topic {
+	case tui.Permissions:
+		err = (&policyOptions{globals: &here, app: o}).show(ctx, nil)
+	case tui.Servers:
+		err = (&mcpListOptions{globals: &here}).run(ctx)
+	case tui.Logs:
+		err = (&logsOptions{globals: &here, dir: o.Settings.Log.Dir, level: "trace", lines: 200, session: o.Session.ID}).tail(ctx)
+	}
+	return out.String(), err
+}

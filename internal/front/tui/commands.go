@@ -1,0 +1,135 @@
+package tui
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/belay/belay/internal/front/tui/composer"
+	"github.com/belay/belay/internal/front/tui/dialog"
+	"github.com/belay/belay/internal/front/tui/look"
+)
+
+// when says when a command may be used.
+type when int
+
+const (
+	inSession when = iota // between runs
+	idle                  // between runs, even with no session
+	anyTime
+)
+
+type command struct {
+	name, args, help string
+	when             when
+	run              func(m *model, argument string) (tea.Cmd, error)
+}
+
+func commands() []command {
+	return []command{
+		{"help", "", "List the commands and keys", anyTime, (*model).help},
+		{"plan", "[on|off|status]", "Switch between plan and build mode", anyTime, (*model).planCommand},
+		{"model", "[ID]", "Choose the model", idle, (*model).chooseModel},
+		{"thinking", "[LEVEL]", "Choose how hard the model thinks", inSession, (*model).chooseThinking},
+		{"diff", "", "Show what this session has changed", inSession, (*model).diff},
+		{"undo", "", "Take back the last message, and its changes to files", inSession, (*model).undo},
+		{"verify", "[COMMAND]", "Run the checks now", inSession, (*model).verify},
+		{"compact", "", "Summarize the conversation, to free its context", inSession, (*model).compact},
+		{"clear", "", "Start a new session", inSession, (*model).clear},
+		{"resume", "[ID]", "Go on with another session", idle, (*model).resume},
+		{"fork", "", "Go on in a copy of this session", inSession, (*model).fork},
+		{"save", "[FILE]", "Keep this session from pruning, or write it as Markdown", inSession, (*model).save},
+		{"cwd", "[FOLDER]", "Show or change the working folder", idle, (*model).changeFolder},
+		{"copy", "", "Copy the last answer", anyTime, (*model).copyAnswer},
+		{"expand", "", "Expand or collapse every card", anyTime, (*model).expand},
+		{"skills", "", "Choose a skill, which /NAME also invokes", anyTime, (*model).chooseSkill},
+		{"agents", "[ID]", "Choose the agent", inSession, (*model).chooseAgent},
+		{"mcp", "", "List the MCP servers", anyTime, reporting(Servers)},
+		{"permissions", "", "Show what the agent may do", anyTime, reporting(Permissions)},
+		{"logs", "", "Show this session's log", anyTime, reporting(Logs)},
+		{"settings", "", "Change the settings and keys", idle, (*model).editSettings},
+		{"theme", "[NAME]", "Choose the colours", anyTime, (*model).chooseTheme},
+		{"reload", "", "Read the settings, agents, skills and servers again", idle, (*model).reload},
+		{"exit", "", "Leave Belay", anyTime, (*model).exit},
+		{"quit", "", "Leave Belay", anyTime, (*model).exit},
+	}
+}
+
+func findCommand(name string) (command, bool) {
+	all := commands()
+	if i := slices.IndexFunc(all, func(c command) bool { return c.name == name }); i >= 0 {
+		return all[i], true
+	}
+	return command{}, false
+}
+
+// parseCommand does not take a path such as /etc/hosts for a command.
+func parseCommand(draft string) (name, argument string, ok bool) {
+	name, ok = strings.CutPrefix(draft, "/")
+	if end := strings.IndexFunc(name, unicode.IsSpace); end >= 0 {
+		name, argument = name[:end], strings.TrimSpace(name[end:])
+	}
+	if !ok || strings.Contains(name, "/") {
+		return "", "", false
+	}
+	return name, argument, true
+}
+
+func (m *model) palette() (entries []composer.Command) {
+	for _, c := range commands() {
+		entries = append(entries, composer.Command{Name: c.name, Args: c.args, Help: c.help})
+	}
+	for _, s := range m.info.Skills {
+		if _, shadowed := findCommand(s.ID); !shadowed {
+			entries = append(entries, composer.Command{Name: s.ID, Args: "[ARGUMENTS]", Help: s.Description})
+		}
+	}
+	return entries
+}
+
+func (m *model) exit(string) (tea.Cmd, error) {
+	m.quitting = true
+	return nil, nil
+}
+
+func (m *model) help(string) (tea.Cmd, error) {
+	keys := [][2]string{
+		{"Enter", "Send, or steer a run"},
+		{"Tab", "Queue a message for after the run"},
+		{"Ctrl+J", "New line; so do Alt+Enter and Shift+Enter"},
+		{"Esc", "Close what is open, or else stop the run"},
+		{"Shift+Tab", "Switch between plan and build mode"},
+		{"@FILE", "Name a file; a picture is attached"},
+		{"!COMMAND", "Run a command yourself, outside the sandbox"},
+		{"Ctrl+G", "Write in your editor"},
+		{"Ctrl+O", "Expand the last card"},
+		{"Ctrl+T", "Show or hide thinking"},
+		{"PgUp PgDn", "Scroll; so do Shift+arrows and the wheel"},
+		{"Ctrl+L", "Redraw"},
+		{"Ctrl+C twice", "Leave"},
+	}
+	var listed [][2]string
+	for _, c := range commands() {
+		listed = append(listed, [2]string{strings.TrimSpace("/" + c.name + " " + c.args), c.help})
+	}
+	m.overlays.open(dialog.NewPager("Help", func(t *look.Theme, width int) []string {
+		return slices.Concat(glossary(t, "Keys", keys, width), []string{""}, glossary(t, "Commands", listed, width))
+	}), nil)
+	return nil, nil
+}
+
+// glossary sets each meaning beside its term or, where that would be too narrow, below it.
+func glossary(t *look.Theme, title string, entries [][2]string, width int) []string {
+	const column = 23
+	rows := []string{t.Heading.Paint(t.Clip(title, width))}
+	for _, e := range entries {
+		if width < 2*column+10 {
+			rows = append(append(rows, t.Bold.Paint(t.Clip(e[0], width))), t.Hang("  ", t.Wrap(e[1], width-2))...)
+		} else {
+			rows = append(rows, t.Hang(t.Bold.Paint(t.Pad(e[0], column)), t.Wrap(e[1], width-column))...)
+		}
+	}
+	return rows
+}

@@ -1,0 +1,149 @@
+package tui
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/belay/belay/internal/sys/proc"
+	"github.com/belay/belay/internal/sys/userfile"
+)
+
+const (
+	wheelRows      = 3
+	noticeTime     = 2 * time.Second
+	maxEditedBytes = 8 << 20
+	pressAgain     = "Press Ctrl+C again to exit"
+)
+
+// notice is a line that shows for a moment.
+type notice struct {
+	text string
+	id   int
+}
+
+func (n *notice) show(text string) tea.Cmd {
+	n.text, n.id = text, n.id+1
+	id := n.id
+	return after(noticeTime, func() tea.Cmd {
+		if n.id == id {
+			n.text = ""
+		}
+		return nil
+	})
+}
+
+// press handles the keys that work even in a dialog.
+func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
+	name, previous := key.String(), m.lastKey
+	m.lastKey = name
+	switch {
+	case name == "ctrl+c":
+		m.quitting = previous == name && m.notice.text == pressAgain
+		return tea.Batch(m.interrupt(), m.notice.show(pressAgain))
+	case name == "ctrl+l":
+		return tea.ClearScreen
+	case name == "ctrl+z":
+		return tea.Suspend
+	case name == "shift+tab":
+		m.mode.toggle(m.running())
+	case m.overlays.shown != nil:
+		return m.overlays.update(key)
+	case name == "ctrl+g", name == "ctrl+e" && previous == "ctrl+x":
+		return m.editDraft()
+	case !m.navigate(name):
+		return m.compose(key)
+	}
+	return nil
+}
+
+// navigate handles a key that is not the composer's, and reports whether it was one.
+func (m *model) navigate(key string) bool {
+	switch key {
+	case "esc":
+		if m.composer.Dismiss() {
+			break
+		}
+		if m.transcript.Bottom(); m.task != nil {
+			m.abort()
+		}
+	case "ctrl+d":
+		m.quitting = m.composer.Empty() && m.task == nil
+		return m.quitting
+	case "ctrl+o":
+		m.transcript.ExpandLast()
+	case "ctrl+t":
+		m.transcript.ToggleThinking()
+	case "pgup":
+		m.transcript.Scroll(-m.page())
+	case "pgdown":
+		m.transcript.Scroll(m.page())
+	case "shift+up":
+		m.transcript.Scroll(-1)
+	case "shift+down":
+		m.transcript.Scroll(1)
+	default:
+		return false
+	}
+	return true
+}
+
+// interrupt takes one step back, whatever is going on.
+func (m *model) interrupt() tea.Cmd {
+	switch {
+	case m.task != nil:
+		m.abort()
+	case m.overlays.shown != nil:
+		return m.overlays.close()
+	default:
+		m.composer.SetText("")
+	}
+	return nil
+}
+
+func (m *model) wheel(msg tea.MouseWheelMsg) tea.Cmd {
+	if m.overlays.shown != nil {
+		return m.overlays.update(msg)
+	}
+	rows := wheelRows
+	if msg.Mod.Contains(tea.ModShift) {
+		rows = m.page()
+	}
+	switch msg.Button {
+	case tea.MouseWheelUp:
+		m.transcript.Scroll(-rows)
+	case tea.MouseWheelDown:
+		m.transcript.Scroll(rows)
+	}
+	return nil
+}
+
+func (m *model) page() int { return max(m.height-len(m.controls().Rows)-2, 1) }
+
+// editDraft opens the draft in the person's editor.
+func (m *model) editDraft() tea.Cmd {
+	f, err := os.CreateTemp("", "belay-*.md")
+	if err == nil {
+		_, err = f.WriteString(m.composer.Text())
+		err = errors.Join(err, f.Close())
+	}
+	if err != nil {
+		return m.failed(err)()
+	}
+	return tea.ExecProcess(proc.Edit(m.environ, f.Name()), func(failed error) tea.Msg {
+		edited, err := userfile.Read(f.Name(), maxEditedBytes)
+		if err := cmp.Or(failed, err); err != nil {
+			return m.failed(fmt.Errorf("the draft is unchanged, because editing %s failed (%w); check VISUAL or EDITOR", f.Name(), err))
+		}
+		os.Remove(f.Name())
+		return step(func() tea.Cmd {
+			m.composer.SetText(strings.TrimRight(edited, "\n"))
+			return nil
+		})
+	})
+}

@@ -1,0 +1,84 @@
+package tui
+
+import (
+	"errors"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/guard/policy"
+	"github.com/belay/belay/internal/run"
+)
+
+// mode is the executor's own switch, so the badge cannot differ from what the executor does.
+type mode struct {
+	run.Switch
+	toBuild bool // once the run ends
+	offered bool // the read-only shell
+}
+
+// set narrows at once. It widens only between runs, because a run in plan mode was told that nothing
+// it tries can change anything.
+func (d *mode) set(plan, running bool) {
+	if d.toBuild = !plan && running && d.Plan.Load(); !d.toBuild {
+		d.Plan.Store(plan)
+	}
+}
+
+func (d *mode) toggle(running bool) { d.set(!d.Plan.Load() || d.toBuild, running) }
+
+func (d *mode) release() {
+	if d.toBuild {
+		d.set(false, false)
+	}
+}
+
+func (d *mode) String() string {
+	switch {
+	case !d.Plan.Load():
+		return "Build mode: the agent may change files and run commands."
+	case d.toBuild:
+		return "Plan mode until this run ends, then build mode."
+	case d.Shell.Load():
+		return "Plan mode: the agent may read, and run commands that change nothing."
+	}
+	return "Plan mode: the agent may only read."
+}
+
+func (m *model) observeMode(e event.Event) {
+	switch e := e.(type) {
+	case *event.Mode:
+		m.mode.toBuild = m.mode.toBuild && e.Plan
+	case *event.ToolResult:
+		refused := e.Name == "bash" && e.IsError && strings.Contains(e.Output, policy.PlanIsReadOnly)
+		if refused && !m.mode.offered && !m.mode.Shell.Load() && m.info.CanReadOnly {
+			m.mode.offered = true
+			m.say("Plan mode runs no commands. To let it run them in a read-only sandbox, type /plan shell, which sets planModeShell.")
+		}
+	}
+}
+
+func (m *model) planCommand(argument string) (tea.Cmd, error) {
+	switch argument {
+	case "":
+		m.mode.toggle(m.running())
+	case "on", "off":
+		m.mode.set(argument == "on", m.running())
+	case "status":
+	case "shell":
+		if !m.info.CanReadOnly {
+			return nil, errors.New("plan mode can run commands only in the full sandbox; `belay doctor` says why there is none here")
+		}
+		if err := m.store("planModeShell", "true"); err != nil {
+			return nil, err
+		}
+		m.mode.Shell.Store(true)
+		m.say("Plan mode now runs commands in a read-only sandbox. /settings turns that off.")
+		return nil, nil
+	default:
+		return nil, errors.New("/plan takes on, off, status or shell")
+	}
+	m.say(m.mode.String())
+	return nil, nil
+}

@@ -1,0 +1,196 @@
+package tui
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/belay/belay/internal/app"
+	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/front/tui/look"
+	"github.com/belay/belay/internal/front/tui/panel"
+	"github.com/belay/belay/internal/front/tui/transcript"
+	"github.com/belay/belay/internal/guard/policy"
+	"github.com/belay/belay/internal/state/config"
+	"github.com/belay/belay/internal/state/session"
+	"github.com/belay/belay/internal/sys/fault"
+	"github.com/belay/belay/internal/sys/text"
+)
+
+// choices is what the person has changed since the command line.
+type choices struct {
+	cwd     string
+	session session.Choice // to open, once there is to be another
+	flags   []config.Flag
+}
+
+// with returns the choices with a setting that overrides the command line's.
+func (c choices) with(command, key, value string) choices {
+	c.flags = append(c.without(key).flags, config.Flag{Name: command, Key: key, Value: value})
+	return c
+}
+
+func (c choices) without(keys ...string) choices {
+	c.flags = slices.DeleteFunc(slices.Clone(c.flags), func(f config.Flag) bool { return slices.Contains(keys, f.Key) })
+	return c
+}
+
+func (c choices) movesProvider() bool {
+	return slices.ContainsFunc(c.flags, func(f config.Flag) bool { return f.Key == "provider" })
+}
+
+func (m *model) sources(c choices) config.Sources {
+	src := m.options.Sources
+	given := choices{flags: src.Flags}
+	if c.movesProvider() {
+		given = given.without("baseUrl") // or the new provider's key would go to the old one's address
+	}
+	src.Cwd, src.Flags = c.cwd, slices.Concat(given.flags, c.flags)
+	return src
+}
+
+func (m *model) appOptions(c choices, settings *config.Loaded) app.Options {
+	o := m.options.App
+	o.Settings, o.Cwd, o.Session, o.Switch = settings, c.cwd, c.session, &m.mode.Switch
+	if o.Mode == policy.Plan {
+		o.Mode = policy.Auto // the switch stands for it, so that it can be lifted
+	}
+	if c.movesProvider() {
+		o.APIKey, o.Script = "", ""
+	}
+	if m.app != nil {
+		o.Setup = ""
+	}
+	return o
+}
+
+// opening is a change of session, or of how it is set up.
+type opening struct {
+	choices
+	other   bool // the session is not the open one
+	refresh bool // the system prompt
+	done    func() string
+	fatal   bool // a failure that cannot be mended in the UI ends it
+}
+
+// open leaves all as it was if it fails.
+func (m *model) open(o opening) tea.Cmd {
+	old, src, options := m.app, m.sources(o.choices), m.appOptions(o.choices, nil)
+	o.other, options.Refresh = o.other || old == nil, o.refresh
+	stopped := m.info.Background
+	return m.start("Starting", func(ctx context.Context) step {
+		next, p, err := m.connect(ctx, old, o.other, src, options)
+		switch {
+		case err != nil && old == nil:
+			return func() tea.Cmd { return m.firstFailed(err, o.fatal) }
+		case err != nil:
+			return m.failed(err)
+		}
+		var history []session.Record
+		if o.other {
+			history = readHistory(next.Info())
+		}
+		return func() tea.Cmd {
+			m.adopt(next, p, o.choices)
+			if o.other {
+				m.replay(history)
+			}
+			for _, warning := range m.info.Warnings {
+				m.transcript.Apply(&event.Warning{Failure: event.Failure{Code: "setup", Message: warning}})
+			}
+			if stopped > 0 {
+				m.transcript.Note(transcript.Warn, "That stopped "+text.Count(stopped, "background command")+".")
+			}
+			if o.done != nil {
+				if words := o.done(); words != "" {
+					m.transcript.Note(transcript.Success, words)
+				}
+			}
+			return nil
+		}
+	})
+}
+
+// errSettings marks a failure that is in a file of the person's.
+var errSettings = errors.New("the settings cannot be read")
+
+// connect runs in a task.
+func (m *model) connect(ctx context.Context, old *app.App, other bool, src config.Sources, o app.Options) (next *app.App, p *person, err error) {
+	if o.Settings, err = config.Load(src); err != nil {
+		return nil, nil, fmt.Errorf("%w: %w", errSettings, err)
+	}
+	p = &person{m: m, timeout: o.Settings.PlanMode.HumanTimeout}
+	if o.Person, o.Approver = p, p; !other {
+		next, err = old.Reopen(ctx, o)
+	} else if next, err = app.Open(ctx, o); err == nil && old != nil {
+		old.Close()
+	}
+	return next, p, err
+}
+
+func (m *model) adopt(a *app.App, p *person, c choices) {
+	m.app, m.person, m.choices, m.settings, m.info = a, p, c, a.Settings, a.Info()
+	m.files.Store(new(a.Files()))
+	m.mode.Shell.Store(m.settings.PlanMode.Shell)
+	m.meter.context = m.info.Used
+	m.configure(m.settings.UI)
+}
+
+// readHistory has nothing to add if it fails: the journal has just been opened, with its warnings.
+func readHistory(info app.Info) []session.Record {
+	if !info.Begun || info.Journal == "" {
+		return nil
+	}
+	records, _ := session.History(info.Journal)
+	return records
+}
+
+// replay shows the open session from its start.
+func (m *model) replay(history []session.Record) {
+	m.transcript.Clear()
+	m.meter, m.todos = meter{context: m.info.Used}, todos{items: m.info.Todos}
+	welcome := panel.Welcome{
+		Version: app.Version(), Model: m.info.Model.ID, Dir: m.shorten(m.info.Cwd), Agent: m.info.Agent,
+		Profile: m.info.Profile, Sandbox: m.info.Sandbox, Hints: m.settings.UI.Hints && len(history) == 0,
+	}
+	m.transcript.Block(func(t *look.Theme, width int) []string { return welcome.Rows(t, width) })
+	for _, r := range history {
+		if r.End != nil {
+			m.meter.observe(r.End)
+		}
+		if r.Input == nil || r.Input.Source != event.SourceBelay {
+			m.transcript.Replay(r)
+		}
+	}
+}
+
+// openFirst opens the session that the command line chose.
+func (m *model) openFirst() tea.Cmd {
+	return m.open(opening{choices: m.choices, fatal: true, done: func() string {
+		if m.info.Planning && !m.settings.Forced("planModeDefault") {
+			m.mode.Plan.Store(true)
+		}
+		return ""
+	}})
+}
+
+// firstFailed is for a failure that leaves no session open.
+func (m *model) firstFailed(err error, fatal bool) tea.Cmd {
+	switch {
+	case errors.Is(err, errSettings):
+		m.complain(err)
+		m.say("Nothing runs until that is mended, since it may hold your limits. Correct it, then type /reload.")
+		m.returnQueue()
+	case slices.Contains([]string{"no_api_key", "no_model"}, fault.Code(err)):
+		return m.signIn(err)
+	case fatal:
+		m.failure, m.quitting = err, true
+	default:
+		m.complain(err)
+		m.returnQueue()
+	}
+	return nil
+}

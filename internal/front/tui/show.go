@@ -1,0 +1,83 @@
+package tui
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/belay/belay/internal/front/tui/dialog"
+	"github.com/belay/belay/internal/front/tui/diffview"
+	"github.com/belay/belay/internal/front/tui/look"
+	"github.com/belay/belay/internal/sys/text"
+)
+
+const maxDiffBytes = 2 << 20
+
+func (m *model) diff(string) (tea.Cmd, error) {
+	a := m.app
+	return m.start("Comparing", func(ctx context.Context) step {
+		patch, err := a.Diff(ctx)
+		if err != nil {
+			return m.failed(err)
+		}
+		return func() tea.Cmd {
+			title := "Changes since this session began"
+			if len(patch) > maxDiffBytes {
+				title, patch = "The first 2 MiB of the changes", text.Head(patch, maxDiffBytes)
+			}
+			if patch == "" {
+				m.say("This session has changed no file.")
+				return nil
+			}
+			m.overlays.open(dialog.NewPager(title, func(t *look.Theme, width int) []string { return diffview.Render(t, patch, width) }), nil)
+			return nil
+		}
+	}), nil
+}
+
+// reporting returns the command for a topic. It reads only files, so it needs no task, and works during one.
+func reporting(topic Topic) func(*model, string) (tea.Cmd, error) {
+	return func(m *model, _ string) (tea.Cmd, error) {
+		if m.app == nil {
+			return nil, errNoSession
+		}
+		src, o := m.sources(m.choices), m.appOptions(m.choices, m.settings)
+		o.Session.ID = m.info.Session
+		mode, grants := m.mode.String(), m.info.Grants
+		return func() tea.Msg {
+			report, err := m.options.Report(m.ctx, topic, src, o)
+			if err != nil {
+				return m.failed(err)
+			}
+			if topic == Permissions {
+				report = mode + "\n\n" + report
+				if len(grants) > 0 {
+					report += "\nAllowed for this session: " + strings.Join(grants, ", ")
+				}
+			}
+			return step(func() tea.Cmd {
+				m.overlays.open(dialog.NewPager(string(topic), func(t *look.Theme, width int) []string {
+					return t.Wrap(strings.TrimRight(report, "\n"), width)
+				}), nil)
+				return nil
+			})
+		}, nil
+	}
+}
+
+func (m *model) copyAnswer(string) (tea.Cmd, error) {
+	answer := m.transcript.LastAnswer()
+	if answer == "" {
+		return nil, errors.New("there is no answer to copy yet")
+	}
+	return tea.Batch(tea.SetClipboard(text.Clean(answer)), m.notice.show("Sent the last answer to the terminal's clipboard")), nil
+}
+
+func (m *model) expand(string) (tea.Cmd, error) {
+	if m.transcript.ExpandAll() {
+		return m.notice.show("Cards are expanded"), nil
+	}
+	return m.notice.show("Cards are collapsed"), nil
+}

@@ -1,0 +1,194 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/front/tui/look"
+	"github.com/belay/belay/internal/front/tui/panel"
+	"github.com/belay/belay/internal/sys/text"
+)
+
+const (
+	maxTodoRows   = 7
+	maxQueuedRows = 3
+	maxLiveRows   = 12 // of an inline transcript
+)
+
+func (m *model) View() tea.View {
+	if m.quitting && !m.full {
+		return tea.NewView("")
+	}
+	controls := m.controls()
+	var f look.Frame
+	switch room := m.room() - len(controls.Rows); {
+	case room <= 0:
+	case m.full:
+		f.Add(m.transcript.View(m.theme, m.width, room)...)
+		f.Add(make([]string, room-len(f.Rows))...)
+	default:
+		f.Add(m.transcript.Live(m.theme, m.width, min(room, maxLiveRows))...)
+	}
+	f.Attach(controls)
+	v := m.view(f)
+	if m.full {
+		v.WindowTitle = "belay: " + text.Line(filepath.Base(m.choices.cwd), 60)
+	}
+	return v
+}
+
+// controls draws all that is below the transcript. Each part takes what it needs of the rows that the
+// more important ones have left.
+func (m *model) controls() look.Frame {
+	t, room := m.theme, m.room()
+	take := func(rows ...string) []string {
+		rows = rows[:min(len(rows), room)]
+		room -= len(rows)
+		return rows
+	}
+	status := take(m.status().Row(t, m.width))
+	var activity []string
+	if m.task != nil && room > 1 {
+		activity = take(m.activity().Row(t, m.width))
+	}
+	var input look.Frame
+	switch {
+	case room == 0:
+	case m.overlays.shown != nil:
+		input = m.overlays.shown.View(t, m.width, room)
+	default:
+		input = m.composer.View(t, m.width, min(room, max(room*2/3, 3)))
+	}
+	take(input.Rows...)
+	hints := take(m.hints()...)
+	queued := take(m.queued()...)
+	var todos []string
+	if rows := min(room/3, maxTodoRows); rows > 0 && m.overlays.shown == nil {
+		todos = take(panel.Todos(t, m.todos.items, m.width, rows)...)
+	}
+
+	var f look.Frame
+	f.Add(take("")...)
+	f.Add(todos...)
+	f.Add(activity...)
+	f.Add(queued...)
+	f.Attach(input)
+	f.Add(hints...)
+	f.Add(status...)
+	return f
+}
+
+func (m *model) status() panel.Status {
+	plan := m.mode.Plan.Load()
+	usage, cost := m.meter.total()
+	return panel.Status{
+		Plan: plan, ToBuild: plan && m.mode.toBuild, Model: m.info.Model.ID, Thinking: m.settings.Thinking,
+		Dir: m.shorten(m.choices.cwd), Profile: m.info.Profile, Sandbox: m.info.Sandbox,
+		ContextTokens: m.meter.context, ContextWindow: m.info.Window, Usage: usage, Cost: cost,
+	}
+}
+
+func (m *model) activity() panel.Activity {
+	a := panel.Activity{Verb: m.task.verb, Elapsed: time.Since(m.task.started), Frame: m.task.frame, Still: m.settings.UI.ReducedMotion}
+	switch {
+	case m.task.aborted:
+		a.Verb = "Stopping"
+	case m.task.asking:
+		a.Verb = "Waiting for you"
+	case m.settings.UI.Hints && m.overlays.shown == nil:
+		a.Hint = "esc to stop"
+	}
+	return a
+}
+
+func (m *model) hints() []string {
+	t := m.theme
+	var keys []string
+	switch {
+	case m.notice.text != "":
+		return []string{" " + t.Warn.Paint(t.Line(m.notice.text, m.width-1))}
+	case m.overlays.shown != nil:
+		return nil
+	case m.full && m.transcript.Scrolled():
+		keys = []string{"pgdn", "for what is newer"}
+	case !m.settings.UI.Hints:
+		return nil
+	case m.running():
+		keys = []string{"enter", "steer", "tab", "queue", "ctrl+o", "expand", "ctrl+t", "thinking"}
+	default:
+		keys = []string{"/", "commands", "@", "files", "!", "shell", "shift+tab", "plan or build", "ctrl+j", "newline"}
+	}
+	return []string{" " + t.Keys(m.width-1, keys...)}
+}
+
+// queued lists the messages that the model has not read yet.
+func (m *model) queued() (rows []string) {
+	t := m.theme
+	add := func(label string, drafts []string) {
+		for _, draft := range drafts {
+			rows = append(rows, t.Clip(t.Muted.Paint("  "+label+t.Line(draft, m.width)), m.width))
+		}
+	}
+	if m.task != nil {
+		add("steering: ", m.task.unread)
+	}
+	add("queued: ", m.queue)
+	if more := len(rows) - maxQueuedRows; more > 1 {
+		rows = append(rows[:maxQueuedRows], t.Muted.Paint(t.Line(fmt.Sprintf("  and %d more", more), m.width)))
+	}
+	return rows
+}
+
+func (m *model) placeholder() string {
+	switch {
+	case !m.settings.UI.Hints:
+		return ""
+	case m.running():
+		return "Steer the work"
+	case m.mode.Plan.Load():
+		return "What should be planned?"
+	}
+	return "What should be done?"
+}
+
+// shorten writes the person's home as ~.
+func (m *model) shorten(path string) string {
+	home := cmp.Or(m.getenv("HOME"), m.getenv("USERPROFILE"))
+	if rest, ok := strings.CutPrefix(path, home); ok && home != "" && (rest == "" || rest[0] == filepath.Separator) {
+		return "~" + rest
+	}
+	return path
+}
+
+// meter adds up what a session has used.
+type meter struct {
+	ended, current event.Meter
+	context        int
+}
+
+func (m *meter) observe(e event.Event) {
+	switch e := e.(type) {
+	case *event.Meter:
+		m.current, m.context = *e, e.ContextTokens
+	case *event.Result:
+		m.current = event.Meter{Usage: e.Usage, Cost: e.Cost}
+		m.ended.Usage, m.ended.Cost = m.total()
+		m.current = event.Meter{}
+	}
+}
+
+func (m *meter) total() (event.Usage, event.Cost) {
+	a, b := m.ended, m.current
+	usage := event.Usage{
+		InputTokens: a.Usage.InputTokens + b.Usage.InputTokens, OutputTokens: a.Usage.OutputTokens + b.Usage.OutputTokens,
+		TotalTokens: a.Usage.TotalTokens + b.Usage.TotalTokens,
+	}
+	known := func(m event.Meter) bool { return m.Cost.Known || m.Usage.TotalTokens == 0 }
+	return usage, event.Cost{Amount: a.Cost.Amount + b.Cost.Amount, Currency: "USD", Known: known(a) && known(b)}
+}
