@@ -154,7 +154,7 @@ func (m *model) replay(history []session.Record) {
 	m.meter, m.todos = meter{context: m.info.Used}, todos{items: m.info.Todos}
 	welcome := panel.Welcome{
 		Version: app.Version(), Model: m.info.Model.ID, Dir: m.shorten(m.info.Cwd), Agent: m.info.Agent,
-		Profile: m.info.Profile, Sandbox: m.info.Sandbox, Hints: m.settings.UI.Hints && len(history) == 0,
+		Profile: m.info.Profile, Sandbox: m.info.Sandbox,
 	}
 	m.transcript.Block(func(t *look.Theme, width int) []string { return welcome.Rows(t, width) })
 	for _, r := range history {

@@ -72,6 +72,9 @@ func (m *model) controls() look.Frame {
 	if rows := min(room/3, maxTodoRows); rows > 0 && m.overlays.shown == nil {
 		todos = take(panel.Todos(t, m.todos.items, m.width, rows)...)
 	}
+	if len(todos) > 0 {
+		todos = append(todos, take("")...)
+	}
 
 	var f look.Frame
 	f.Add(take("")...)
