@@ -68,9 +68,10 @@ func draw(t *look.Theme, files []*file, width, maxBytes int, titled bool) iter.S
 				return
 			}
 			p := newPainter(t, f, width)
+			first := slices.IndexFunc(f.lines, func(l line) bool { return l.sign != remark })
 			for j, l := range f.lines {
 				l.text = text.Head(l.text, maxBytes)
-				if (j > 0 || l.sign != hunk) && !all(p.rows(l)...) {
+				if (j != first || l.sign != hunk) && !all(p.rows(l)...) {
 					return
 				}
 			}

@@ -19,9 +19,27 @@ func (t *Theme) Clip(row string, width int) string {
 		return row
 	}
 	if width <= t.Width(t.Ellipsis) {
-		return t.Method.Truncate(row, max(width, 0), "")
+		return t.truncate(row, width, "")
 	}
-	return t.Method.Truncate(row, width, t.Ellipsis)
+	return t.truncate(row, width-t.Width(t.Ellipsis), t.Ellipsis)
+}
+
+// truncate keeps width cells of a row, and adds tail. The library's own counts joined emoji and
+// keycaps otherwise than it measures them.
+func (t *Theme) truncate(row string, width int, tail string) string {
+	end, closing := 0, ""
+	for end < len(row) {
+		piece, cells := t.next(row[end:])
+		if width -= cells; width < 0 {
+			break
+		}
+		if end += len(piece); piece == reset {
+			closing = ""
+		} else if piece[0] == ansi.ESC {
+			closing = reset
+		}
+	}
+	return row[:end] + tail + closing
 }
 
 // Pad makes a row exactly width cells wide.
@@ -105,7 +123,7 @@ func (t *Theme) split(row string, width int, words bool) []string {
 	}
 	cut(now)
 	for i := 0; words && i < len(rows); i++ {
-		rows[i] = t.Method.Truncate(rows[i], max(width, 2), "") // of the spaces at its end
+		rows[i] = t.truncate(rows[i], max(width, 2), "") // of the spaces at its end
 	}
 	return rows
 }
@@ -118,5 +136,6 @@ func (t *Theme) next(row string) (string, int) {
 	if row[0] < 0x80 && (len(row) == 1 || row[1] < 0x80) {
 		return row[:1], 1
 	}
-	return ansi.FirstGraphemeCluster(row, t.Method)
+	cluster, _ := ansi.FirstGraphemeCluster(row, t.Method)
+	return cluster, t.Width(cluster)
 }

@@ -76,6 +76,16 @@ func (o Options) palette() palette {
 	if o.Name == "cool" {
 		p.accent, p.plan, p.muted, p.faint, p.prompt = rgb(0x7fb2ff), rgb(0xc3a2f5), rgb(0x8c96a6), rgb(0x4a5262), rgb(0x272d3a)
 	}
+	// With fewer colours, the nearest to a warm grey is a red, and the nearest to a dark red is a grey.
+	switch o.Profile {
+	case colorprofile.ANSI256:
+		p.muted, p.faint, p.added, p.removed = rgb(0x9e9e9e), rgb(0x585858), rgb(0x005f00), rgb(0x5f0000)
+	case colorprofile.ANSI:
+		p.muted, p.code, p.number = ansi.BrightBlack, ansi.Cyan, ansi.Yellow
+		if p.accent, p.plan = ansi.Yellow, ansi.BrightCyan; o.Name == "cool" {
+			p.accent, p.plan = ansi.BrightBlue, ansi.BrightMagenta
+		}
+	}
 	return p
 }
 

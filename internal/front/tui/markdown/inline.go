@@ -40,7 +40,7 @@ func (p *spans) paint(s string) string {
 func (p *spans) next(before, s string) int {
 	switch s[0] {
 	case '\\':
-		if len(s) > 1 && strings.Contains("\\`*_~[]()<>#+-.!|$", s[1:2]) {
+		if len(s) > 1 && strings.ContainsAny(s[1:2], "\\`*_~[]()<>#+-.!|$") {
 			return p.add(s[1:2], 2)
 		}
 	case '`':

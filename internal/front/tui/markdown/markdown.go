@@ -67,6 +67,9 @@ func (s *Stream) Pending() []Block {
 		p.unfinished = true
 		p.line(s.partial)
 	}
+	if head := cells(p.held.text); p.held.kind == paragraph && p.held.text[0] == '|' && len(head) <= maxColumns {
+		p.held.kind, p.held.cells, p.held.aligns = table, [][]string{head}, make([]align, len(head))
+	}
 	p.release()
 	return p.take()
 }

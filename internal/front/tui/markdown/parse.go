@@ -182,7 +182,7 @@ func (p *parser) extendTable(line string) bool {
 
 func isRule(line string) bool {
 	marks := strings.ReplaceAll(line, " ", "")
-	return len(marks) >= 3 && strings.Contains("-*_=", marks[:1]) && runOf(marks, marks[0]) == len(marks)
+	return len(marks) >= 3 && strings.ContainsAny(marks[:1], "-*_=") && runOf(marks, marks[0]) == len(marks)
 }
 
 func indentOf(line string) int { return runOf(line, ' ') }

@@ -58,7 +58,7 @@ func (s Status) Row(t *look.Theme, width int) string {
 		case folder == "" && spare >= 0:
 			return row
 		case spare >= 2:
-			return row + strings.Repeat(" ", spare) + folder
+			return t.Clip(row+strings.Repeat(" ", spare)+folder, width)
 		}
 		*fact = ""
 	}

@@ -60,7 +60,7 @@ type card struct {
 }
 
 func shellCard(command, output string, exit int) *card {
-	k := &card{verb: "You ran", subject: command, layout: ending, state: succeeded, output: output}
+	k := &card{verb: "You ran", subject: strings.TrimSpace(command), layout: ending, state: succeeded, output: output}
 	if exit != 0 {
 		k.state, k.fact = failed, fmt.Sprintf("exit %d", exit)
 	}
@@ -105,11 +105,11 @@ func (k *card) finish(r *event.ToolResult) {
 	k.diff = text.Head(r.Diff, maxBytes)
 }
 
-// tally counts the lines of output, apart from the tool's own remarks in brackets.
+// tally counts the lines of output, apart from the tool's own remarks.
 func tally(output, unit string) string {
 	n := 0
 	for line := range strings.Lines(output) {
-		if line = strings.TrimSpace(line); !strings.HasPrefix(line, "[") || !strings.HasSuffix(line, "]") {
+		if !isRemark(strings.TrimSpace(line)) {
 			n++
 		}
 	}
@@ -120,6 +120,11 @@ func tally(output, unit string) string {
 		return strings.Trim(text.Line(output, 60), "[.]")
 	}
 	return text.Count(n, unit)
+}
+
+// isRemark reports whether output is one sentence in brackets, such as "[No matches.]".
+func isRemark(output string) bool {
+	return strings.HasPrefix(output, "[") && strings.HasSuffix(output, ".]") && !strings.Contains(output, "\n")
 }
 
 func (k *card) draw(c *canvas) []string {
@@ -135,15 +140,20 @@ func (k *card) draw(c *canvas) []string {
 		rows = k.drawOutput(c)
 	}
 	for _, b := range k.denials {
-		rows = append(rows, denial(b).draw(&canvas{view: view{Theme: c.Theme, width: c.inner()}})...)
+		rows = append(rows, denial(b).draw(c.whole(c.inner()))...)
 	}
 	return append(k.title(c), c.Hang("  ", rows)...)
 }
+
+func (k *card) consults() bool { return k.layout == proposal || k.layout == interview }
 
 func (k *card) title(c *canvas) []string {
 	mark := [...]string{
 		running: c.Accent.Paint(c.Open), succeeded: c.Good.Paint(c.Pass), failed: c.Bad.Paint(c.Fail), lost: c.Muted.Paint(c.Open),
 	}[k.state]
+	if k.state == succeeded && k.consults() {
+		mark = c.Plan.Paint(c.Dot) // a tick would read as a yes
+	}
 	quiet := c.more && k.state == succeeded && k.layout == counted
 
 	rows := []string{c.Bold.Paint(c.Line(k.verb, c.inner()))}
@@ -157,7 +167,7 @@ func (k *card) title(c *canvas) []string {
 	if k.state == lost {
 		fact = "no result"
 	}
-	if k.took >= time.Second && k.layout != proposal && k.layout != interview {
+	if k.took >= time.Second && !k.consults() {
 		took = look.Duration(k.took)
 	}
 	facts := c.Facts(diffview.Tally(c.Theme, k.added, k.removed), c.Muted.Paint(c.Line(fact, c.inner())), c.Muted.Paint(took))
@@ -196,7 +206,7 @@ func (k *card) drawOutput(c *canvas) (rows []string) {
 	switch {
 	case k.state == succeeded && k.layout == bare:
 	case k.state == succeeded && k.layout == counted && !c.open:
-		c.more = c.more || strings.TrimSpace(k.output) != "" && !(strings.HasPrefix(k.output, "[") && !strings.Contains(k.output, "\n"))
+		c.more = c.more || strings.TrimSpace(k.output) != "" && !isRemark(k.output)
 	case k.state == failed && (k.layout != ending || k.fact == "" && !strings.Contains(k.output, "\n")):
 		rows = append(rows, c.head(k.output, limit, width, c.prose(c.Bad))...)
 	case k.layout == ending || k.state != succeeded:

@@ -72,6 +72,11 @@ func (e *entry) hasMore(s screen) bool {
 	return false
 }
 
+// whole returns a canvas for what is never folded away.
+func (c *canvas) whole(width int) *canvas {
+	return &canvas{view: view{Theme: c.Theme, width: width, open: true}}
+}
+
 // limit returns how many rows to show of something that has few while it is closed.
 func (c *canvas) limit(closed int) int {
 	if c.open {
@@ -87,8 +92,10 @@ func (c *canvas) omitted(what string, width int) string {
 		return c.Muted.Paint(row + " not shown")
 	}
 	c.more = true
-	if hinted := row + " (" + expandHint + ")"; c.Width(hinted) <= width {
-		return c.Muted.Paint(hinted)
+	for _, hint := range []string{expandHint, "ctrl+o"} {
+		if hinted := row + " (" + hint + ")"; c.Width(hinted) <= width {
+			return c.Muted.Paint(hinted)
+		}
 	}
 	return c.Muted.Paint(c.Ellipsis + " " + expandHint)
 }

@@ -88,7 +88,7 @@ func (th *thought) draw(c *canvas) []string {
 	case !c.thinking:
 		hint := ""
 		if c.width >= 60 {
-			hint = c.Muted.Paint("ctrl+t to show")
+			hint = c.Faint.Paint("ctrl+t to show")
 		}
 		row := c.Muted.Paint(c.Folded + " Thinking")
 		first, _, _ := strings.Cut(words, "\n")
@@ -97,7 +97,7 @@ func (th *thought) draw(c *canvas) []string {
 	case th.streaming:
 		words = text.Tail(words, 4096)
 	}
-	open := &canvas{view: view{Theme: c.Theme, open: true}}
+	open := c.whole(c.width)
 	rows := open.head(words, maxRows, c.inner(), c.prose(style))
 	if th.streaming {
 		rows = rows[max(len(rows)-thinkingRows, 0):]
@@ -136,7 +136,7 @@ func (n *note) draw(c *canvas) []string {
 			mark = c.Muted.Paint(c.Bullet)
 		}
 	}
-	c.open = true
+	c = c.whole(c.width)
 	return c.Hang(mark+" ", append(c.head(n.text, maxRows, c.inner(), c.prose(style)), c.head(n.detail, maxRows, c.inner(), c.prose(c.Muted))...))
 }
 
@@ -152,8 +152,8 @@ type block func(t *look.Theme, width int) []string
 
 func (b block) draw(c *canvas) []string {
 	rows := b(c.Theme, c.width)
-	if c.open = true; len(rows) > maxBlockRows {
-		return append(slices.Clone(rows[:maxBlockRows]), c.omitted(text.Count(len(rows)-maxBlockRows, "more row"), c.width))
+	if len(rows) > maxBlockRows {
+		return append(slices.Clone(rows[:maxBlockRows]), c.whole(c.width).omitted(text.Count(len(rows)-maxBlockRows, "more row"), c.width))
 	}
 	return slices.Clone(rows)
 }

@@ -14,7 +14,7 @@ func (k *card) drawPlan(c *canvas) []string {
 		return nil
 	}
 	width := max(c.inner()-margin, 1)
-	open := &canvas{view: view{Theme: c.Theme, open: true}}
+	open := c.whole(c.width)
 	rows := markdown.Render(c.Theme, text.Head(k.plan.Markdown(), maxBytes), width)
 	if len(rows) > maxBlockRows {
 		rows = append(rows[:maxBlockRows], open.omitted("the rest of the plan", width))
@@ -47,7 +47,7 @@ func verdict(output string) string {
 
 // drawAnswers shows each question with its answer, which the tool's output indents under it.
 func (k *card) drawAnswers(c *canvas) []string {
-	open := &canvas{view: view{Theme: c.Theme, open: true}}
+	open := c.whole(c.width)
 	answers, ok := strings.CutPrefix(k.output, "The user answered:\n")
 	if !ok {
 		said, _, _ := strings.Cut(k.output, " Do not ask again")

@@ -153,7 +153,7 @@ func (r *receipt) evidence(c *canvas, width int) (rows []string) {
 
 	n, others = some(len(v.Blockers), "denial")
 	for _, b := range v.Blockers[:n] {
-		rows = append(rows, denial(b).draw(&canvas{view: view{Theme: c.Theme, width: width}})...)
+		rows = append(rows, denial(b).draw(c.whole(width))...)
 	}
 	return append(append(rows, others...), r.spent(c.Theme))
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/guard/policy"
 	"github.com/belay/belay/internal/llm"
 	"github.com/belay/belay/internal/state/session"
 )
@@ -24,7 +25,9 @@ func (tr *Transcript) Replay(r session.Record) {
 	case r.Start != nil:
 		calls := tr.run.replayed // a crash leaves their results to the next run
 		tr.Apply(&event.System{Cwd: r.Start.Cwd})
-		tr.run.replayed = calls
+		tr.run.replayed, tr.run.chore = calls, r.Start.Chore
+	case r.Mode != "":
+		tr.mode(policy.Mode(r.Mode) == policy.Plan)
 	case r.Input != nil:
 		tr.replayInput(r.Input)
 	case r.Reply != nil && r.Reply.Message != nil:

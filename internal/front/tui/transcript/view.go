@@ -92,13 +92,13 @@ func (p pager) read(at place, row, n int) (rows []string) {
 
 // top returns the first row in view. A view that has come to reach the bottom follows it again.
 func (tr *Transcript) top(s screen) (pager, place, int) {
-	if v := &tr.scroll; v.on {
-		p := tr.pager(s, v.oldest)
-		if of := len(p.rows(v.place)); v.width != s.width {
-			v.row, v.of, v.width = v.row*of/max(v.of, 1), of, s.width
+	if v := tr.scroll; v.on {
+		p, row := tr.pager(s, v.oldest), v.row
+		if v.width != s.width && row > 1 { // the blank row before an entry does not stretch
+			row = 1 + (row-1)*(len(p.rows(v.place))-1)/(v.of-1)
 		}
-		if len(p.read(v.place, v.row, s.height+1)) > s.height {
-			return p, v.place, v.row
+		if len(p.read(v.place, row, s.height+1)) > s.height {
+			return p, v.place, row
 		}
 		tr.Bottom()
 	}
