@@ -70,6 +70,9 @@ func (g *Guard) narrow(o Options, p persona) error {
 	if err != nil {
 		return fault.New("policy_invalid", "the agent %s: %w", p.ID, err)
 	}
+	if g.Policy, g.Rejected, err = g.Policy.Narrow(o.Request); err != nil {
+		return fault.New("profile_refused", "%w", err)
+	}
 	g.Profile = g.Policy.Profile()
 	return nil
 }

@@ -44,6 +44,8 @@ type Options struct {
 	Approver            approval.Approver // nil if there is nobody to ask
 	MaxDenials          int
 	Setup               string
+	Request             policy.Request // what a program narrows the policy to
+	Origin              string         // see [Project.Origin]
 
 	// Person and Switch are both set if a person attends the session.
 	Person plan.Person

@@ -23,12 +23,17 @@ type Guard struct {
 	Policy   *policy.Policy
 	Ceiling  *ceiling.File
 	Granted  []policy.Rule
+	Rejected []policy.Rejection // of Options.Request
 	Status   sandbox.Status
 	Warnings []string
 }
 
 // Project returns the project that the options name.
-func (o Options) Project() Project { return NewProject(o.Settings.Home, o.Cwd, o.Environ) }
+func (o Options) Project() Project {
+	p := NewProject(o.Settings.Home, o.Cwd, o.Environ)
+	p.Origin = o.Origin
+	return p
+}
 
 // reach is what a run's agent adds to the making of a policy.
 type reach struct {
@@ -154,5 +159,6 @@ func (p Project) Snapshots() (*snapshot.Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.Origin = "" // snapshots are of one folder
 	return &snapshot.Store{Dir: p.path("snapshots"), Workspace: p.Workspace, Environ: p.Environ, Limits: snapshot.DefaultLimits(), Allow: open.Readable}, nil
 }

@@ -23,6 +23,8 @@ type Project struct {
 	Workspace      string
 	Home, UserHome string // Belay's, and the person's
 	Environ        []string
+	// Origin, if set, is the workspace whose ceiling, grants and history hold here, as in a job's worktree.
+	Origin string
 }
 
 // NewProject returns the project around cwd.
@@ -43,7 +45,9 @@ func NewProject(home, cwd string, environ []string) Project {
 }
 
 // ID names the project in Belay's home and database.
-func (p Project) ID() string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(p.Workspace))) }
+func (p Project) ID() string {
+	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(cmp.Or(p.Origin, p.Workspace))))
+}
 
 func (p Project) path(name string) string { return filepath.Join(p.Home, "projects", p.ID(), name) }
 

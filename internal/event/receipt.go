@@ -35,6 +35,12 @@ const (
 	SuccessUnverified Outcome = "success_unverified"
 )
 
+// A job whose runner died has one of these outcomes instead.
+const (
+	ProcessError Outcome = "process_error"
+	Orphaned     Outcome = "orphaned" // its pid now belongs to another process
+)
+
 // Contract says whether the checks and artifacts that the caller asked for hold.
 type Contract string
 

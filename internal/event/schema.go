@@ -12,7 +12,7 @@ func Schema() ([]byte, error) {
 	options := &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
 		reflect.TypeFor[json.RawMessage](): {},
 		reflect.TypeFor[Contract]():        enum(NotRequired, Satisfied, Violated, Unknown),
-		reflect.TypeFor[Outcome]():         enum(Canceled, TimedOut, OverBudget, Blocked, Failed, VerifiedSuccess, SuccessUnverified),
+		reflect.TypeFor[Outcome]():         enum(Canceled, TimedOut, OverBudget, Blocked, Failed, VerifiedSuccess, SuccessUnverified, ProcessError, Orphaned),
 		reflect.TypeFor[StopReason](): enum(StopEndTurn, StopMaxTurns, StopMaxDuration, StopMaxCost, StopMaxTokens,
 			StopRefusal, StopLoop, StopInterrupted, StopError),
 	}}
@@ -23,10 +23,7 @@ func Schema() ([]byte, error) {
 	root.Schema, root.Title = "https://json-schema.org/draft/2020-12/schema", "A belay exec event"
 	root.Description = "Later releases may add events and fields without changing schemaVersion: ignore those that you do not know."
 	root.Defs = map[string]*jsonschema.Schema{}
-	for _, e := range []Event{
-		&System{}, &User{}, &TextDelta{}, &Thinking{}, &Assistant{}, &ToolCall{}, &ToolResult{}, &Todo{},
-		&Retry{}, &Compaction{}, &CheckResult{}, &Denial{}, &Warning{}, &Error{}, &Result{},
-	} {
+	for _, e := range published() {
 		def, err := jsonschema.ForType(reflect.TypeOf(e).Elem(), options)
 		if err != nil {
 			return nil, err

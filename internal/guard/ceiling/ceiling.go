@@ -70,6 +70,15 @@ func Load(path string) (*File, error) {
 	return f, nil
 }
 
+// Parse reads a draft that is in no file.
+func Parse(src string) (*File, error) {
+	f := &File{Path: "the draft", Present: true}
+	if err := f.parse(src); err != nil {
+		return nil, fault.New("policy_invalid", "%w", err)
+	}
+	return f, nil
+}
+
 func (f *File) parse(src string) error {
 	var doc document
 	if err := userfile.UnmarshalJSON(f.Path, src, &doc); err != nil {

@@ -28,6 +28,11 @@ func LoadSchema(path string) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
+	return ParseSchema(path, src)
+}
+
+// ParseSchema reads the text of a schema. Its errors call it path.
+func ParseSchema(path, src string) (*Schema, error) {
 	value, err := userfile.ParseJSON(path, src)
 	if err != nil {
 		return nil, err
@@ -58,6 +63,9 @@ func resolve(source []byte) (*jsonschema.Resolved, error) {
 	}
 	return schema.Resolve(nil)
 }
+
+// String returns the schema as JSON.
+func (s *Schema) String() string { return string(s.source) }
 
 // Instruction tells the model what its answer must be.
 func (s *Schema) Instruction() string {

@@ -49,6 +49,8 @@ type Config struct {
 	UI       UI
 	PlanMode PlanMode
 
+	Jobs Jobs
+
 	Log    Log
 	Prices map[string]llm.Price // by model id
 }
@@ -80,6 +82,15 @@ type PlanMode struct {
 	Default, Shell bool
 	MaxAskRounds   int
 	HumanTimeout   time.Duration
+}
+
+// Jobs holds the settings for background jobs.
+type Jobs struct {
+	MaxRunning    int
+	RetentionDays int
+	MaxLogBytes   int64
+	WorktreeCopy  []string // globs, relative to the checkout
+	WorktreeSetup string
 }
 
 // Log holds the settings for Belay's own log.
@@ -278,6 +289,22 @@ func (c *Config) table() table {
 		{Name: "planModeHumanTimeoutMs", Default: "30m", Scope: AnyProject,
 			field: duration(&c.PlanMode.HumanTimeout, minTimeout, day),
 			Doc:   "How long a question, a plan or an approval waits for you."},
+
+		{Name: "max_running_jobs", Default: "3", Env: "BELAY_MAX_RUNNING_JOBS", Scope: TrustedProject,
+			field: whole(&c.Jobs.MaxRunning, 1, 64),
+			Doc:   "How many of a project's jobs run at once. The rest queue."},
+		{Name: "jobs.retentionDays", Default: "7", Scope: Personal,
+			field: whole(&c.Jobs.RetentionDays, 1, 3650),
+			Doc:   "How long a finished job is kept, unless it has unapplied work."},
+		{Name: "jobs.maxLogBytes", Default: "67108864", Scope: Personal,
+			field: whole(&c.Jobs.MaxLogBytes, 1<<10, 1<<30),
+			Doc:   "The size past which a job's log takes only its result."},
+		{Name: "worktree.copy", Scope: TrustedProject,
+			field: list(&c.Jobs.WorktreeCopy),
+			Doc:   "Globs of untracked files, such as .env, to copy into a job's worktree."},
+		{Name: "worktree.setup", Scope: TrustedProject,
+			field: line(&c.Jobs.WorktreeSetup),
+			Doc:   "The command that prepares a job's worktree, outside the sandbox."},
 
 		{Name: "log.level", Default: "info", Env: "BELAY_LOG_LEVEL", Scope: AnyProject,
 			field: choice(&c.Log.Level, "off", "error", "warn", "info", "debug", "trace"),

@@ -17,6 +17,8 @@ import (
 const (
 	stashRef     = "refs/stash"
 	maxHookBytes = 1 << 20
+	// Other jobs move their own branches all the time, and a ref under refs/belay keeps their work.
+	jobBranches = "refs/heads/belay-job-"
 )
 
 // Repository is what a snapshot knows of the project's own Git repository.
@@ -52,7 +54,7 @@ func (st *Store) repository(ctx context.Context) (r Repository) {
 		case len(fields) > 2:
 			r.Branch = fields[1]
 			fallthrough
-		default:
+		case !strings.HasPrefix(fields[1], jobBranches):
 			r.Refs[fields[1]] = fields[0]
 		}
 	}

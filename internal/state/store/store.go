@@ -57,6 +57,31 @@ func migrations() []string {
 		CREATE TRIGGER memory_removed AFTER DELETE ON memories BEGIN
 			INSERT INTO memory_index (memory_index, rowid, fact) VALUES ('delete', old.id, old.fact);
 		END;`,
+
+		`CREATE TABLE jobs (
+			seq       INTEGER PRIMARY KEY AUTOINCREMENT,
+			id        TEXT NOT NULL UNIQUE,
+			project   TEXT NOT NULL,
+			session   TEXT NOT NULL,
+			cwd       TEXT NOT NULL,
+			writes    TEXT NOT NULL,
+			lifecycle TEXT NOT NULL,
+			slot      INTEGER NOT NULL,
+			keep      INTEGER NOT NULL,
+			created   INTEGER NOT NULL,
+			finished  INTEGER,
+			record    TEXT NOT NULL
+		) STRICT;
+		CREATE INDEX jobs_by_project ON jobs (project, seq);
+		CREATE INDEX jobs_by_session ON jobs (project, session, seq);
+		CREATE INDEX jobs_by_end ON jobs (project, keep, finished);
+		CREATE INDEX live_jobs ON jobs (seq) WHERE finished IS NULL;
+		CREATE TABLE job_messages (
+			seq  INTEGER PRIMARY KEY AUTOINCREMENT,
+			job  TEXT NOT NULL,
+			text TEXT NOT NULL
+		) STRICT;
+		CREATE INDEX job_messages_by_job ON job_messages (job, seq);`,
 	}
 }
 

@@ -1,0 +1,140 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/belay/belay/internal/state/store"
+	"github.com/belay/belay/internal/sys/fault"
+	"github.com/belay/belay/internal/sys/filelock"
+	"github.com/belay/belay/internal/work/worktree"
+)
+
+// Board is the jobs of one project, as any process may see and change them. It is safe for concurrent use.
+type Board struct {
+	DB      *store.DB
+	Project string
+	// Folder returns the place for the files of a project's jobs.
+	Folder  func(project string) string
+	Environ []string
+	// Runner is the command that passes its standard input and output to [Board.Serve].
+	Runner []string
+	// Forget, if set, removes whatever else belongs to a job that is being pruned.
+	Forget func(*Job) error
+}
+
+func (b *Board) path(j *Job, name string) string {
+	return filepath.Join(b.Folder(j.Project), j.ID, name)
+}
+
+func (b *Board) git() worktree.Git { return worktree.Git{Environ: b.Environ} }
+
+// Get returns a job as it stands.
+func (b *Board) Get(ctx context.Context, id string) (*Job, error) {
+	j, err := b.load(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if j.Project != b.Project {
+		return nil, fault.New("job_not_found", "%s belongs to another project; ask for it in %s", id, j.Cwd)
+	}
+	return b.reconcile(ctx, j)
+}
+
+func (b *Board) load(ctx context.Context, id string) (*Job, error) {
+	record, err := b.DB.Job(ctx, id)
+	if errors.Is(err, store.ErrNoJob) {
+		return nil, fault.New("job_not_found", "there is no job %.80q; list the project's jobs to find its id", id)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return decode(record)
+}
+
+// update changes a job's record, which no other process does meanwhile, and returns the new one.
+func (b *Board) update(ctx context.Context, id string, change func(*Job) error, messages ...string) (j *Job, err error) {
+	err = b.DB.UpdateJob(ctx, id, func(record []byte) (row store.Job, err error) {
+		if j, err = decode(record); err != nil {
+			return row, err
+		}
+		if err := change(j); err != nil {
+			return row, err
+		}
+		return j.row()
+	}, messages...)
+	return j, err
+}
+
+// Filter chooses among a project's jobs. A zero field chooses all.
+type Filter struct {
+	Lifecycles    []Lifecycle
+	Session, Cwd  string
+	Since         time.Time
+	Offset, Limit int
+}
+
+// List returns the jobs that f chooses, newest first.
+func (b *Board) List(ctx context.Context, f Filter) ([]*Job, error) {
+	// The filter must see dead jobs as finished.
+	if _, err := b.live(ctx, store.JobFilter{Project: b.Project}); err != nil {
+		return nil, err
+	}
+	query := store.JobFilter{Project: b.Project, Session: f.Session, Cwd: f.Cwd, Since: f.Since, Offset: f.Offset, Limit: f.Limit}
+	for _, stage := range f.Lifecycles {
+		query.Lifecycles, query.Live = append(query.Lifecycles, string(stage)), !slices.Contains(f.Lifecycles, Finished)
+	}
+	return b.find(ctx, query)
+}
+
+func (b *Board) find(ctx context.Context, f store.JobFilter) ([]*Job, error) {
+	records, err := b.DB.Jobs(ctx, f)
+	jobs := make([]*Job, len(records))
+	for i := 0; err == nil && i < len(records); i++ {
+		jobs[i], err = decode(records[i])
+	}
+	return jobs, err
+}
+
+// live returns those of the jobs that f chooses whose runners are alive.
+func (b *Board) live(ctx context.Context, f store.JobFilter) ([]*Job, error) {
+	f.Live = true
+	jobs, err := b.find(ctx, f)
+	for i := 0; err == nil && i < len(jobs); i++ {
+		jobs[i], err = b.reconcile(ctx, jobs[i])
+	}
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(jobs, (*Job).Finished), nil
+}
+
+// Wait returns a job as soon as it has finished, or as it stands after limit.
+func (b *Board) Wait(ctx context.Context, id string, limit time.Duration) (*Job, error) {
+	j, err := b.Get(ctx, id)
+	if err != nil || j.Finished() {
+		return j, err
+	}
+	lock, err := filelock.Wait(ctx, b.path(j, lockFile), limit)
+	if errors.Is(err, filelock.ErrHeld) {
+		return b.load(ctx, id)
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer lock.Close()
+	return b.finish(ctx, id, nil)
+}
+
+// conflict says what holder keeps j from.
+func conflict(j, holder *Job) error {
+	who := fmt.Sprintf("%s (%s, pid %d)", holder.ID, holder.Lifecycle, holder.Runner.PID)
+	if j.Session != "" && j.Session == holder.Session {
+		return fault.New(LockConflict, "the session %s is held by %s; wait for that job, cancel it, or use another session", j.Session, who)
+	}
+	return fault.New(LockConflict, "%s is being written by %s; wait for that job, cancel it, or work in a worktree", holder.Writes, who)
+}

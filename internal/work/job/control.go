@@ -1,0 +1,83 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/internal/sys/fault"
+	"github.com/belay/belay/internal/sys/text"
+)
+
+// The limits on what a job is sent.
+const (
+	MaxTextBytes = 1 << 20 // of a prompt or a further turn
+	MaxSent      = 1000
+)
+
+const (
+	// Grace is how long a canceled job usually has to end in order.
+	Grace = 10 * time.Second
+	// killLimit is how long the kernel may take to end a runner.
+	killLimit = 5 * time.Second
+)
+
+// Send queues a turn, unless message is empty. With last, the job finishes once it has taken its turns.
+func (b *Board) Send(ctx context.Context, id, message string, last bool) (*Job, error) {
+	var messages []string
+	switch {
+	case len(message) > MaxTextBytes:
+		return nil, fault.New("invalid_prompt", "a turn holds at most %d MiB; put the rest in a file", MaxTextBytes>>20)
+	case strings.TrimSpace(message) != "":
+		messages = []string{strings.ToValidUTF8(message, "\ufffd")}
+	case !last:
+		return nil, fault.New("no_prompt", "there is nothing to send; give some text, or close the job")
+	}
+	if _, err := b.Get(ctx, id); err != nil {
+		return nil, err
+	}
+	return b.update(ctx, id, func(j *Job) error {
+		const goOn = "start a job with the session id "
+		switch {
+		case messages == nil:
+		case j.Attempts != nil:
+			return fault.New("job_closed", "%s is a race of attempts, which takes no turns; continue the session of one when it has finished", id)
+		case j.Finished():
+			return fault.New("job_closed", "%s has finished; to go on, %s", id, goOn+j.Session)
+		case j.SessionMode != Conversation || j.Closed || j.Lifecycle == Canceling:
+			return fault.New("job_closed", "%s takes no further turns, as only an open job in the session mode %q does; when it has finished, %s", id, Conversation, goOn+j.Session)
+		case j.Sent == MaxSent:
+			return fault.New("job_closed", "a job takes at most %d further turns; close it, and %s", MaxSent, goOn+j.Session)
+		}
+		j.Sent, j.Closed = j.Sent+len(messages), j.Closed || last
+		return nil
+	}, messages...)
+}
+
+// Cancel ends a job, and returns it once it has finished. A runner that takes longer than grace is
+// killed, and with it go its commands. A job that has already finished is left as it is.
+func (b *Board) Cancel(ctx context.Context, id, reason string, grace time.Duration) (*Job, error) {
+	if j, err := b.Get(ctx, id); err != nil || j.Finished() {
+		return j, err
+	}
+	if err := b.requestCancel(ctx, id, reason); err != nil {
+		return nil, err
+	}
+	j, err := b.Wait(ctx, id, grace)
+	if err != nil || j.Finished() {
+		return j, err
+	}
+	j.Runner.kill()
+	return b.Wait(ctx, id, killLimit)
+}
+
+func (b *Board) requestCancel(ctx context.Context, id, reason string) error {
+	_, err := b.update(ctx, id, func(j *Job) error {
+		if !j.Finished() {
+			j.Lifecycle, j.CancelReason = Canceling, cmp.Or(j.CancelReason, text.Line(reason, 500))
+		}
+		return nil
+	})
+	return err
+}

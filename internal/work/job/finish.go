@@ -1,0 +1,154 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/run/receipt"
+	"github.com/belay/belay/internal/sys/fault"
+	"github.com/belay/belay/internal/sys/filelock"
+	"github.com/belay/belay/internal/sys/text"
+)
+
+// finishLimit bounds the saving of a worktree. Past it the folder is kept.
+const finishLimit = 10 * time.Minute
+
+// reconcile finishes j if its runner has died, and returns it as it then stands.
+func (b *Board) reconcile(ctx context.Context, j *Job) (*Job, error) {
+	if j.Finished() {
+		return j, nil
+	}
+	if err := os.MkdirAll(b.path(j, ""), 0o700); err != nil {
+		return nil, err
+	}
+	lock, err := filelock.Open(b.path(j, lockFile), os.O_CREATE|os.O_RDWR)
+	if errors.Is(err, filelock.ErrHeld) {
+		return j, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer lock.Close()
+	return b.finish(ctx, j.ID, nil)
+}
+
+// finish is the one way for a job to end, and its caller holds the job's lock. If the run gave no
+// result, cause says why; nil means that the runner died. After a crash here, it is simply run again.
+func (b *Board) finish(ctx context.Context, id string, cause error) (*Job, error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishLimit)
+	defer cancel()
+	j, err := b.load(ctx, id)
+	if err != nil || j.Finished() {
+		return j, err
+	}
+	var warnings []string
+	result, err := sealLog(b.path(j, eventsFile), func() *event.Result { return b.substitute(j, cause) })
+	if err != nil {
+		warnings = append(warnings, "the result could not be added to the log: "+err.Error())
+	}
+	if j.Worktree != nil {
+		if err := b.settle(ctx, j); err != nil {
+			warnings = append(warnings, err.Error())
+		}
+	}
+	for _, attempt := range j.Attempts {
+		_ = b.requestCancel(ctx, attempt, id+" has ended") // it may never have started
+	}
+	return b.update(ctx, id, func(latest *Job) error {
+		latest.Lifecycle, latest.FinishedAt, latest.Worktree = Finished, now(), j.Worktree
+		latest.Outcome, latest.Contract, latest.ExitCode = result.Receipt.Outcome, result.Receipt.Contract, &result.ExitCode
+		latest.Headline, latest.Warnings = headline(latest, result), append(latest.Warnings, warnings...)
+		if j.Attempts != nil {
+			latest.Session = result.SessionID
+		}
+		return nil
+	})
+}
+
+// substitute returns the result of a run that gave none.
+func (b *Board) substitute(j *Job, cause error) *event.Result {
+	switch {
+	case j.Lifecycle == Canceling || errors.Is(cause, context.Canceled):
+		r := failure(j, event.Canceled, event.ExitSignal+int(syscall.SIGTERM), string(event.StopInterrupted), "the job was canceled")
+		r.StopReason = event.StopInterrupted
+		return r
+	case fault.Code(cause) != "":
+		return failure(j, event.Failed, event.ExitUsage, fault.Code(cause), cause.Error())
+	case cause != nil:
+		return failure(j, event.Failed, event.ExitFailed, "internal", cause.Error())
+	}
+	outcome, message := event.ProcessError, fmt.Sprintf("the job's runner (pid %d) died while it was %s", j.Runner.PID, j.Lifecycle)
+	if j.Runner.reused() {
+		outcome, message = event.Orphaned, message+", and another process now has its pid"
+	}
+	if words := b.lastWords(j); words != "" {
+		message += " (" + words + ")"
+	}
+	remedy := "; start it again"
+	if j.Session != "" && !j.StartedAt.IsZero() {
+		remedy = "; to go on from where it stopped, start a job with the session id " + j.Session
+	}
+	return failure(j, outcome, event.ExitFailed, string(outcome), message+remedy)
+}
+
+func failure(j *Job, outcome event.Outcome, exit int, code, message string) *event.Result {
+	r := &event.Result{
+		SchemaVersion: event.SchemaVersion, IsError: true, StopReason: event.StopError, ExitCode: exit,
+		Cost:    event.Cost{Currency: "USD", Known: j.StartedAt.IsZero()},
+		Model:   event.Model{ID: j.ModelID},
+		Error:   &event.Failure{Code: code, Message: message},
+		Receipt: new(receipt.Evidence).Receipt(),
+	}
+	r.Receipt.Outcome, r.Receipt.Contract = outcome, j.Contract
+	r.Receipt.Sandbox = event.Sandbox{Enforced: []string{}, NotEnforced: []string{}, Backend: "unknown"}
+	event.Stamp(r, j.Session, 1)
+	return r
+}
+
+// headline gives the verdict in one line, with none of the model's words.
+func headline(j *Job, r *event.Result) string {
+	var facts []string
+	switch outcome := r.Receipt.Outcome; {
+	case outcome == event.Canceled:
+		facts = append(facts, cmp.Or(j.CancelReason, "no reason was given"))
+	case outcome == event.TimedOut:
+		facts = append(facts, "it reached its deadline of "+(time.Duration(j.TimeoutMs)*time.Millisecond).String())
+	case r.Error != nil:
+		facts = append(facts, r.Error.Message)
+	case outcome == event.OverBudget:
+		facts = append(facts, "it reached its limit, "+string(r.StopReason))
+	case r.Receipt.Contract == event.NotRequired:
+		facts = append(facts, "nothing was checked")
+	case outcome == event.SuccessUnverified:
+		facts = append(facts, "the checks passed, but prove nothing")
+	default:
+		if n := len(r.Receipt.Checks); n > 0 {
+			facts = append(facts, text.Count(n, "check")+" passed")
+		}
+		if n := len(r.Receipt.Artifacts); n > 0 {
+			facts = append(facts, text.Count(n, "artifact")+" found")
+		}
+	}
+	if n := len(r.Receipt.Changes); n > 0 {
+		facts = append(facts, text.Count(n, "file")+" changed")
+	}
+	return text.Line(string(r.Receipt.Outcome)+": "+strings.Join(facts, "; "), 500)
+}
+
+// Result returns the result of a finished job.
+func (b *Board) Result(j *Job) (*event.Result, error) {
+	if !j.Finished() {
+		return nil, fault.New("job_not_finished", "%s is still %s; wait for it", j.ID, j.Lifecycle)
+	}
+	if result := loggedResult(b.path(j, eventsFile)); result != nil {
+		return result, nil
+	}
+	return failure(j, j.Outcome, *j.ExitCode, "log_missing", "the job's log is gone, and only its verdict remains: "+j.Headline), nil
+}

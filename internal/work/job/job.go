@@ -1,0 +1,142 @@
+// Package job gives a run a durable record and a supervisor, so that it outlives whoever asked for it.
+//
+// There is no daemon. A job's runner holds a kernel lock from before its record exists until the
+// record says that it has finished. So whoever can take the lock of an unfinished job knows that its
+// runner is dead, and finishes the job in its place.
+package job
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/state/store"
+	"github.com/belay/belay/internal/sys/fault"
+	"github.com/belay/belay/internal/work/worktree"
+)
+
+// Lifecycle is how far a job has come.
+type Lifecycle string
+
+// The stages of a job. One that is canceled may skip some.
+const (
+	Queued    Lifecycle = "queued"
+	Starting  Lifecycle = "starting"
+	Running   Lifecycle = "running" // its checks included
+	Canceling Lifecycle = "canceling"
+	Finished  Lifecycle = "finished"
+)
+
+// Lifecycles lists the stages in order.
+func Lifecycles() []Lifecycle { return []Lifecycle{Queued, Starting, Running, Canceling, Finished} }
+
+// The values of [Job.SessionMode].
+const (
+	Oneshot      = "oneshot"
+	Conversation = "session" // takes further turns until it is closed
+)
+
+// LockConflict is the [fault.Code] of an attempt to use a checkout or a session that is taken.
+const LockConflict = "LOCK_CONFLICT"
+
+// Job is the record of a job. Its JSON form is stored, and is public.
+type Job struct {
+	ID        string    `json:"job_id"`
+	Lifecycle Lifecycle `json:"lifecycle"`
+	// These three are set when it finishes.
+	Outcome  event.Outcome  `json:"outcome,omitempty"`
+	Headline string         `json:"headline,omitempty"`
+	ExitCode *int           `json:"exit_code,omitempty"`
+	Contract event.Contract `json:"contract_status"`
+	Warnings []string       `json:"warnings,omitempty"`
+
+	Title        string `json:"title" jsonschema:"the start of the prompt"`
+	Project      string `json:"project_id"`
+	Cwd          string `json:"cwd"`
+	Writes       string `json:"writes,omitempty" jsonschema:"the checkout whose one writer it is"`
+	Profile      string `json:"profile"`
+	ModelID      string `json:"model_id"`
+	TimeoutMs    int64  `json:"timeout_ms" jsonschema:"counted from started_at"`
+	RequestedBy  string `json:"requested_by,omitempty"`
+	ParentTaskID string `json:"parent_task_id,omitempty"`
+
+	Session     string `json:"session_id,omitempty"`
+	SessionMode string `json:"session_mode"`
+	Sent        int    `json:"sent,omitempty" jsonschema:"how many further turns were queued"`
+	Closed      bool   `json:"closed,omitempty" jsonschema:"it takes no further turns"`
+
+	Worktree *Worktree `json:"worktree,omitempty"`
+	Attempts []string  `json:"attempts,omitempty" jsonschema:"the jobs that race on its behalf"`
+	Winner   string    `json:"winner,omitempty" jsonschema:"the attempt that verified first"`
+	Parent   string    `json:"parent_job_id,omitempty"`
+
+	CreatedAt    time.Time `json:"created_at"`
+	StartedAt    time.Time `json:"started_at,omitzero"`
+	FinishedAt   time.Time `json:"finished_at,omitzero"`
+	CancelReason string    `json:"cancel_reason,omitempty"`
+	Runner       Process   `json:"runner"`
+}
+
+// Worktree is a job's own checkout, and what became of the work in it.
+type Worktree struct {
+	worktree.Tree
+	Commit string `json:"commit,omitempty" jsonschema:"holds the saved work"`
+	State  State  `json:"state,omitempty" jsonschema:"once it has finished: unchanged, unapplied, applied, or superseded by other work"`
+	Kept   bool   `json:"kept,omitempty" jsonschema:"the folder is still there, because it holds work that could not be saved"`
+}
+
+// State says where the work of a finished worktree stands.
+type State string
+
+// The states of saved work. Only what is unapplied outlasts the retention.
+const (
+	Unchanged  State = "unchanged"
+	Unapplied  State = "unapplied"
+	Applied    State = "applied"
+	Superseded State = "superseded"
+)
+
+// NewID returns a name for a job, which also serves for its session.
+func NewID() string {
+	var random [5]byte
+	_, _ = rand.Read(random[:]) // never fails
+	return fmt.Sprintf("job-%x", random)
+}
+
+// Finished reports whether the job has its verdict.
+func (j *Job) Finished() bool { return j.Lifecycle == Finished }
+
+// Elapsed returns how long the job has run.
+func (j *Job) Elapsed() time.Duration {
+	switch {
+	case j.StartedAt.IsZero():
+		return 0
+	case j.Finished():
+		return j.FinishedAt.Sub(j.StartedAt)
+	}
+	return time.Since(j.StartedAt)
+}
+
+// HasWork reports whether the job left saved work that nobody has taken.
+func (j *Job) HasWork() bool { return j.Worktree != nil && j.Worktree.State == Unapplied }
+
+func (j *Job) row() (store.Job, error) {
+	record, err := json.Marshal(j)
+	return store.Job{
+		ID: j.ID, Project: j.Project, Session: j.Session, Cwd: j.Cwd, Writes: j.Writes, Lifecycle: string(j.Lifecycle),
+		Slot: j.Attempts == nil, Keep: j.HasWork() || j.Worktree != nil && j.Worktree.Kept,
+		Created: j.CreatedAt, Finished: j.FinishedAt, Record: record,
+	}, err
+}
+
+func decode(record []byte) (*Job, error) {
+	j := &Job{}
+	if err := json.Unmarshal(record, j); err != nil {
+		return nil, fault.New("database_unusable", "a job's record is damaged: %w", err)
+	}
+	return j, nil
+}
+
+func now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }

@@ -1,0 +1,252 @@
+package job
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/run"
+	"github.com/belay/belay/internal/state/store"
+	"github.com/belay/belay/internal/sys/fault"
+	"github.com/belay/belay/internal/sys/filelock"
+)
+
+const (
+	// pollEvery is how often a runner looks for its turn, for messages and for a cancellation.
+	pollEvery = 100 * time.Millisecond
+	// MaxLive is how many unfinished jobs a project may have. Each is a process.
+	MaxLive = 200
+)
+
+// Worker does a job's work. It emits the events of one run, the result last, or else returns why it
+// could not begin.
+type Worker func(ctx context.Context, inbox *run.Inbox, emit func(event.Event)) error
+
+// runner is the state of one call to Serve.
+type runner struct {
+	*Board
+	Order
+	log    *logWriter
+	cancel context.CancelCauseFunc
+	// idleSince is when the model last spoke, in Unix milliseconds, or 0 if anything has followed that.
+	idleSince atomic.Int64
+}
+
+// Serve records the order's job, answers whoever started it, and sees the job through to its verdict.
+func (b *Board) Serve(ctx context.Context, o Order, caller io.Writer, worker Worker) error {
+	reply := json.NewEncoder(caller) // who may have gone, so its errors do not matter
+	lock, err := b.register(ctx, &o.Job)
+	if err != nil {
+		_ = reply.Encode(answer{Error: &event.Failure{Code: fault.Code(err), Message: err.Error()}})
+		return err
+	}
+	defer lock.Close()
+	_ = reply.Encode(answer{Job: &o.Job})
+
+	r := &runner{Board: b, Order: o}
+	cause := r.supervise(ctx, worker)
+	if cause == nil {
+		cause = errors.New("the run ended with no result") // which counts only if that is so
+	}
+	_, err = b.finish(ctx, o.Job.ID, cause)
+	return err
+}
+
+// register takes the job's lock, and then its session and its checkout.
+func (b *Board) register(ctx context.Context, j *Job) (*os.File, error) {
+	lock, err := filelock.Wait(ctx, b.path(j, lockFile), time.Second)
+	if err != nil {
+		return nil, err
+	}
+	j.Lifecycle, j.CreatedAt, j.Runner = Queued, now(), self()
+	if err := b.add(ctx, j); err != nil {
+		lock.Close()
+		return nil, err
+	}
+	return lock, nil
+}
+
+func (b *Board) add(ctx context.Context, j *Job) error {
+	live, err := b.live(ctx, store.JobFilter{Project: b.Project})
+	if len(live) >= MaxLive {
+		return fault.New("too_many_jobs", "the project has %d unfinished jobs, which is the limit; wait for some, or cancel them", len(live))
+	}
+	row, rowErr := j.row()
+	for err = errors.Join(err, rowErr); err == nil; {
+		var record []byte
+		if record, err = b.DB.AddJob(ctx, row); record == nil {
+			break
+		}
+		var holder *Job
+		if holder, err = decode(record); err == nil {
+			holder, err = b.reconcile(ctx, holder)
+		}
+		if err == nil && !holder.Finished() {
+			err = conflict(j, holder)
+		}
+	}
+	return err
+}
+
+// supervise returns what kept the job from giving a result.
+func (r *runner) supervise(ctx context.Context, worker Worker) (err error) {
+	if r.log, err = createLog(r.path(&r.Job, eventsFile), r.MaxLogBytes); err != nil {
+		return err
+	}
+	defer r.log.Close()
+	var watchers sync.WaitGroup
+	defer watchers.Wait()
+	ctx, r.cancel = context.WithCancelCause(ctx)
+	defer r.cancel(nil)
+	defer func() {
+		if err != nil && ctx.Err() != nil && fault.Code(context.Cause(ctx)) == "" {
+			err = context.Canceled
+		}
+	}()
+	watchers.Go(func() { r.watch(ctx) })
+
+	if _, err := r.Prune(ctx, PruneOptions{Age: r.Retention, Limit: maxPruned}); err != nil {
+		r.note("old jobs could not be pruned: %v", err)
+	}
+	if r.Attempts != nil {
+		return r.race(ctx)
+	}
+	if err := r.awaitTurn(ctx); err != nil {
+		return err
+	}
+	if err := r.advance(ctx, Starting); err != nil {
+		return err
+	}
+	if r.Job.Worktree != nil {
+		if err := r.git().Create(ctx, r.Job.Worktree.Tree); err != nil {
+			return err
+		}
+	}
+	inbox := run.NewInbox()
+	inbox.FollowUp(r.Prompt)
+	if r.Job.SessionMode == Conversation {
+		go r.feed(ctx, inbox) // not awaited, since a full inbox blocks it
+	} else {
+		inbox.Close()
+	}
+	return worker(ctx, inbox, func(e event.Event) { r.emit(ctx, e) })
+}
+
+// awaitTurn waits until few enough unfinished jobs came before this one. Their number only falls, so
+// jobs start in order and never too many, without any agreement between runners.
+func (r *runner) awaitTurn(ctx context.Context) error {
+	for {
+		filter := store.JobFilter{Project: r.Project, AheadOf: r.Job.ID, Limit: r.MaxRunning}
+		// The first pass finishes dead jobs, which the second then does not count.
+		ahead, err := r.live(ctx, filter)
+		if filter.Live = true; err == nil && len(ahead) < r.MaxRunning {
+			ahead, err = r.find(ctx, filter)
+		}
+		if err != nil || len(ahead) < r.MaxRunning {
+			return err
+		}
+		if !pause(ctx) {
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// advance moves the job on, unless it is being canceled.
+func (r *runner) advance(ctx context.Context, to Lifecycle) error {
+	j, err := r.update(context.WithoutCancel(ctx), r.Job.ID, func(j *Job) error {
+		if to == Running {
+			j.StartedAt = now()
+		}
+		if j.Lifecycle != Canceling {
+			j.Lifecycle = to
+		}
+		return nil
+	})
+	if err == nil && j.Lifecycle == Canceling {
+		r.cancel(run.Interrupt(syscall.SIGTERM))
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+func (r *runner) emit(ctx context.Context, e event.Event) {
+	var idleSince int64
+	switch e.(type) {
+	case *event.TextDelta:
+		return
+	case *event.System:
+		// This is on record before anything runs, so a worktree without it can hold no work.
+		if err := r.advance(ctx, Running); err != nil {
+			r.cancel(err)
+		}
+	case *event.Assistant:
+		idleSince = time.Now().UnixMilli()
+	}
+	r.idleSince.Store(idleSince)
+	if err := r.log.write(e); err != nil {
+		r.cancel(fault.New("log_write_failed", "cannot write the job's log (%w); make room on the disk", err))
+	}
+}
+
+// watch stops the run once the record says to.
+func (r *runner) watch(ctx context.Context) {
+	for pause(ctx) {
+		if j, err := r.load(ctx, r.Job.ID); err == nil && (j.Lifecycle == Canceling || j.Finished()) {
+			r.cancel(run.Interrupt(syscall.SIGTERM))
+		}
+	}
+}
+
+// feed passes on the turns that are sent, until the job is closed.
+func (r *runner) feed(ctx context.Context, inbox *run.Inbox) {
+	for fed := 0; pause(ctx); {
+		j, err := r.load(ctx, r.Job.ID)
+		if err != nil {
+			continue
+		}
+		switch idleSince := r.idleSince.Load(); {
+		case fed < j.Sent:
+			messages, _ := r.DB.JobMessages(ctx, j.ID, fed) // the next pass tries again
+			for _, message := range messages {
+				r.idleSince.Store(0)
+				inbox.FollowUp(message)
+			}
+			fed += len(messages)
+		case j.Closed:
+			inbox.Close()
+			return
+		case r.CloseAfter > 0 && idleSince > 0 && time.Since(time.UnixMilli(idleSince)) > r.CloseAfter:
+			_, _ = r.update(ctx, j.ID, func(j *Job) error {
+				j.Closed = true
+				j.Warnings = append(j.Warnings, fmt.Sprintf("the job was closed after %s with no further turn; to go on, start one with the session id %s", r.CloseAfter, j.Session))
+				return nil
+			})
+		}
+	}
+}
+
+// note adds a warning to the record, if it can.
+func (r *runner) note(format string, args ...any) {
+	_, _ = r.update(context.Background(), r.Job.ID, func(j *Job) error {
+		j.Warnings = append(j.Warnings, fmt.Sprintf(format, args...))
+		return nil
+	})
+}
+
+// pause reports whether ctx outlasted the wait for the next poll.
+func pause(ctx context.Context) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(pollEvery):
+		return true
+	}
+}

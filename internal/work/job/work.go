@@ -1,0 +1,103 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/belay/belay/internal/state/store"
+	"github.com/belay/belay/internal/sys/fault"
+)
+
+// settle saves the work in j's worktree, and only then removes the folder. It returns what a person
+// should be told.
+func (b *Board) settle(ctx context.Context, j *Job) error {
+	w := j.Worktree
+	w.Commit, w.State = w.Start, Unchanged
+	if !j.StartedAt.IsZero() {
+		saved, err := b.git().Save(ctx, w.Tree, fmt.Sprintf("%s\n\nThe work of Belay's %s.", j.Title, j.ID))
+		if err != nil {
+			w.Kept = true
+			return fmt.Errorf("the work could not be saved (%w), so it is kept in %s", err, w.Path)
+		}
+		if w.Commit = saved.Commit; w.Commit != w.Base {
+			w.State = Unapplied
+		}
+		if w.Kept = saved.Left != nil; w.Kept {
+			return fmt.Errorf("the work in the nested repositories %s is in no commit of this one, so it is kept in %s", strings.Join(saved.Left, ", "), w.Path)
+		}
+	}
+	err := b.git().Remove(ctx, w.Tree)
+	if err == nil && w.State == Unchanged {
+		err = b.git().Drop(ctx, w.Tree, w.Commit)
+	}
+	if err != nil {
+		return fmt.Errorf("the worktree %s could not be removed: %w", w.Path, err)
+	}
+	return nil
+}
+
+// mark records what became of j's work, if it had any.
+func (b *Board) mark(ctx context.Context, j *Job, state State) error {
+	_, err := b.update(ctx, j.ID, func(j *Job) error {
+		if j.HasWork() || state == Applied {
+			j.Worktree.State = state
+		}
+		return nil
+	})
+	return err
+}
+
+// Holder returns the finished job that holds j's work: its winning attempt, or else j itself.
+func (b *Board) Holder(ctx context.Context, j *Job) (*Job, error) {
+	switch {
+	case !j.Finished():
+		return nil, fault.New("job_not_finished", "%s is still %s; wait for it, or cancel it", j.ID, j.Lifecycle)
+	case j.Winner != "":
+		return b.Get(ctx, j.Winner)
+	case j.Attempts != nil:
+		return nil, fault.New("no_winner", "no attempt of %s verified; name the one that you want: %s", j.ID, strings.Join(j.Attempts, ", "))
+	}
+	return j, nil
+}
+
+// Diff writes the saved work of a finished worktree job as a patch.
+func (b *Board) Diff(ctx context.Context, w io.Writer, j *Job) error {
+	if j.Worktree.State == Unchanged {
+		return nil
+	}
+	return b.git().Diff(ctx, w, j.Worktree.Tree, j.Worktree.Commit)
+}
+
+// Apply brings the saved work of a finished job into the checkout that it came from, and returns the
+// paths that this changed.
+func (b *Board) Apply(ctx context.Context, j *Job) ([]string, error) {
+	w := j.Worktree
+	if w == nil {
+		return nil, fault.New("no_worktree", "%s had no worktree, so whatever it changed is already in %s", j.ID, j.Cwd)
+	}
+	if w.State == Unchanged {
+		return nil, nil
+	}
+	writers, err := b.live(ctx, store.JobFilter{Writes: w.Checkout})
+	if err != nil {
+		return nil, err
+	}
+	if len(writers) > 0 {
+		return nil, conflict(&Job{}, writers[0])
+	}
+	changed, err := b.git().Apply(ctx, w.Tree, w.Commit)
+	if err != nil {
+		return nil, err
+	}
+	// The work includes that of the earlier jobs which it went on from.
+	session, err := b.find(ctx, store.JobFilter{Project: b.Project, Session: j.Session})
+	for _, earlier := range session {
+		if earlier.HasWork() && earlier.Worktree.Base == w.Base && earlier.CreatedAt.Before(j.CreatedAt) {
+			err = cmp.Or(err, b.mark(ctx, earlier, Superseded))
+		}
+	}
+	return changed, cmp.Or(err, b.mark(ctx, j, Applied))
+}

@@ -1,0 +1,89 @@
+package worktree
+
+import (
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/sys/fault"
+	"github.com/belay/belay/internal/sys/git"
+	"github.com/belay/belay/internal/sys/text"
+)
+
+// Diff writes the work that was saved as commit, as a patch.
+func (g Git) Diff(ctx context.Context, w io.Writer, t Tree, commit string) error {
+	return g.repo(t.Checkout).Run(ctx, nil, w, "diff-tree", "--patch", "--binary", "--find-renames", t.Base, commit)
+}
+
+// Apply merges the work that was saved as work into the files of t's checkout, whatever has been
+// committed or edited there since, and returns the paths that it changed. It leaves the index and the
+// branch alone, and on a conflict changes nothing.
+func (g Git) Apply(ctx context.Context, t Tree, work string) (changed []string, err error) {
+	err = t.locked(ctx, func() error {
+		repo, done, err := g.scratchIndex(ctx, t.Checkout, t.Checkout, t.Base)
+		if err != nil {
+			return err
+		}
+		defer done()
+		paths, err := differing(ctx, repo, t.Base, work)
+		if err != nil {
+			return err
+		}
+		// A folder that is in a file's way is for the last step to judge.
+		paths = slices.DeleteFunc(paths, func(path string) bool {
+			info, err := os.Lstat(filepath.Join(t.Checkout, path))
+			return err == nil && info.IsDir()
+		})
+		current, err := writeTree(ctx, repo, t.Checkout, paths)
+		if err != nil {
+			return err
+		}
+		merged, err := t.merge(ctx, repo, current, work+"^{tree}")
+		if err != nil {
+			return err
+		}
+		if changed, err = differing(ctx, repo, current, merged); err != nil {
+			return err
+		}
+		// Git looks at every file before it writes any, and must not be stopped half-way.
+		if _, err = repo.Output(context.WithoutCancel(ctx), nil, "read-tree", "-m", "-u", current, merged); err != nil {
+			return t.conflict(err.Error())
+		}
+		return nil
+	})
+	return changed, err
+}
+
+// merge returns the tree that has both sides' changes to the base.
+func (t Tree) merge(ctx context.Context, repo git.Repo, sides ...string) (string, error) {
+	// Git finds the base only through commits.
+	args := []string{"merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"}
+	for _, tree := range sides {
+		side, err := commit(ctx, repo, tree, "merge", t.Base)
+		if err != nil {
+			return "", err
+		}
+		args = append(args, side)
+	}
+	out, err := repo.Output(ctx, nil, args...)
+	switch fields := git.Fields(out); {
+	case len(fields) > 1:
+		return "", t.conflict(text.Line(strings.Join(fields[1:], ", "), 1000))
+	case err != nil:
+		return "", err
+	default:
+		return fields[0], nil
+	}
+}
+
+func (t Tree) conflict(where string) error {
+	return fault.New("apply_conflict", "the work conflicts with the checkout (%s), so nothing was changed; commit your own changes, and resolve it with `git merge %s`", where, t.Branch)
+}
+
+func differing(ctx context.Context, repo git.Repo, a, b string) ([]string, error) {
+	listed, err := repo.Output(ctx, nil, "diff-tree", "-r", "-z", "--name-only", "--no-renames", a, b)
+	return git.Fields(listed), err
+}
