@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -32,11 +33,15 @@ func runDiff(ctx context.Context, g *globals, args []string) error {
 		fmt.Fprintln(g.Stderr, "No run has changed a file.")
 		return nil
 	}
+	return g.printPatch(func(w io.Writer) error { return last.WritePatch(ctx, w) })
+}
+
+func (g *globals) printPatch(write func(io.Writer) error) error {
 	if !isTerminal(g.Stdout) {
-		return last.WritePatch(ctx, g.Stdout) // byte for byte, so that it applies
+		return write(g.Stdout) // byte for byte, so that it applies
 	}
 	var patch strings.Builder
-	if err := last.WritePatch(ctx, &patch); err != nil {
+	if err := write(&patch); err != nil {
 		return err
 	}
 	colors := map[byte]string{'+': "32", '-': "31", '@': "36", 'd': "1"}

@@ -72,6 +72,7 @@ func runInfo(g *globals, asJSON bool) error {
 			"mcp", "mcp-oauth",
 			"memory", "web", "browser", "codemode", "deferred-tools",
 			"agents", "skills", "plugins",
+			"jobs", "worktrees", "attempts", "mcp-server",
 		},
 	}
 	i.Formats = formats{i.OutputFormats, i.InputFormats}

@@ -83,6 +83,7 @@ func newRootCommand(g *globals) *cobra.Command {
 	root.AddCommand(
 		newExecCommand(g),
 		newDemoCommand(g),
+		newJobCommand(g),
 		newDiffCommand(g),
 		newUndoCommand(g),
 		newPolicyCommand(g),

@@ -17,7 +17,7 @@ import (
 const (
 	stashRef     = "refs/stash"
 	maxHookBytes = 1 << 20
-	// Other jobs move their own branches all the time, and a ref under refs/belay keeps their work.
+	// Jobs move their own branches all the time, and a ref under refs/belay keeps their work.
 	jobBranches = "refs/heads/belay-job-"
 )
 
@@ -47,14 +47,14 @@ func (st *Store) repository(ctx context.Context) (r Repository) {
 	listed, _ := repo.Output(ctx, nil, "for-each-ref", "--format=%(objectname) %(refname) %(HEAD)", "refs/heads", "refs/tags", stashRef)
 	for line := range strings.Lines(listed) {
 		switch fields := strings.Fields(line); {
-		case len(fields) < 2:
+		case len(fields) < 2 || strings.HasPrefix(fields[1], jobBranches):
 		case fields[1] == stashRef:
 			stashes, _ := repo.Output(ctx, nil, "rev-list", "--walk-reflogs", stashRef)
 			r.Stashes = strings.Fields(stashes)
 		case len(fields) > 2:
 			r.Branch = fields[1]
 			fallthrough
-		case !strings.HasPrefix(fields[1], jobBranches):
+		default:
 			r.Refs[fields[1]] = fields[0]
 		}
 	}

@@ -130,8 +130,8 @@ func (b *Board) Wait(ctx context.Context, id string, limit time.Duration) (*Job,
 	return b.finish(ctx, id, nil)
 }
 
-// conflict says what holder keeps j from.
-func conflict(j, holder *Job) error {
+// Conflict says what holder keeps j from.
+func Conflict(j, holder *Job) error {
 	who := fmt.Sprintf("%s (%s, pid %d)", holder.ID, holder.Lifecycle, holder.Runner.PID)
 	if j.Session != "" && j.Session == holder.Session {
 		return fault.New(LockConflict, "the session %s is held by %s; wait for that job, cancel it, or use another session", j.Session, who)

@@ -90,7 +90,7 @@ func (b *Board) add(ctx context.Context, j *Job) error {
 			holder, err = b.reconcile(ctx, holder)
 		}
 		if err == nil && !holder.Finished() {
-			err = conflict(j, holder)
+			err = Conflict(j, holder)
 		}
 	}
 	return err

@@ -86,7 +86,7 @@ func (b *Board) Apply(ctx context.Context, j *Job) ([]string, error) {
 		return nil, err
 	}
 	if len(writers) > 0 {
-		return nil, conflict(&Job{}, writers[0])
+		return nil, Conflict(&Job{}, writers[0])
 	}
 	changed, err := b.git().Apply(ctx, w.Tree, w.Commit)
 	if err != nil {

@@ -1,0 +1,128 @@
+//go:build unix
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+)
+
+func (b jobBox) sh(script string) string {
+	b.Helper()
+	return b.run("sh", "-ec", script)
+}
+
+func (b jobBox) committed() jobBox {
+	b.sh("git init -q -b main; echo one >a.txt; git add .; git commit -qm one")
+	return b
+}
+
+func (b jobBox) is(got, want string) {
+	b.Helper()
+	if got != want {
+		b.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAWorktreeStartsFromTheCallersHeadUnderTheSameRules(t *testing.T) {
+	b := newJobBox(t).committed()
+	b.sh(`git init -q ../lib; echo lib >../lib/lib.txt; git -C ../lib add .; git -C ../lib commit -qm lib
+		git checkout -qb feature; git -c protocol.file.allow=always submodule -q add ../lib lib; git commit -qm two
+		echo ready >.gitignore; mkdir sub; echo three >sub/b.txt; git add .; git commit -qm three
+		echo dirty >a.txt; echo KEY=dummy >.env
+		echo '{"deny": ["command(touch forbidden)"]}' >"$(belay policy path)"`)
+	b.write("../home/.belay/config.json", `{"worktree": {"copy": [".env"], "setup": "echo set up >ready"}}`)
+	id, stderr, _ := b.try(binary, "job", "start", "--worktree", "--cwd", "sub", "go", "--script", b.script("steps",
+		"cat b.txt ../a.txt ../.env ../lib/lib.txt ../ready >seen.txt", "touch forbidden"))
+	head := b.sh("git rev-parse HEAD")
+	b.contains(stderr, head[:12], "uncommitted changes do not come along")
+	b.verdict(id).want("outcome", "blocked", "receipt.blockers.0.source", "ceiling", "worktree.base", head, "worktree.state", "unapplied", "warnings", "(missing)")
+	b.is(b.sh("git show belay-"+id+":sub/seen.txt"), "three\none\nKEY=dummy\nlib\nset up")
+	b.is(b.sh("git diff --name-only HEAD belay-"+id), "sub/seen.txt")
+	b.is(b.sh("git status --porcelain; git worktree list | wc -l | tr -d ' '"), "M a.txt\n?? .env\n1")
+	b.contains(b.sh("belay policy history"), "touch forbidden")
+}
+
+func TestTwelveWorktreesAtOnceLoseNoWork(t *testing.T) {
+	b := newJobBox(t).committed()
+	b.env = append(b.env, "BELAY_MAX_RUNNING_JOBS=12")
+	b.sh(`printf '#!/bin/sh\n! test -f refused.txt\n' >.git/hooks/pre-commit; chmod +x .git/hooks/pre-commit`)
+	work := [12]string{
+		"echo 0 >untracked.txt",
+		"echo 1 >committed.txt && git add . && git commit -qm mine",
+		"echo 2 >refused.txt && git add . && git commit -qm refused",
+		"git checkout -q --detach && echo 3 >detached.txt && git add . && git commit -qm adrift",
+		"echo 4 >live.txt; echo begun; sleep 3000",
+	}
+	var ids [len(work)]string
+	var starts sync.WaitGroup
+	for i, command := range work {
+		script := b.script(fmt.Sprint(i))
+		if command != "" {
+			script = b.script(fmt.Sprint(i), command)
+		}
+		starts.Go(func() { ids[i] = b.job("start", "--worktree", "--tool-timeout", "1h", "--script", script, "go") })
+	}
+	starts.Wait()
+	for i, id := range ids {
+		if i != 4 {
+			b.verdict(id).want("outcome", "success_unverified", "receipt.blockers", "[]", "receipt.movedRefs", "[]", "warnings", "(missing)")
+		}
+	}
+	live := b.status(ids[4]).get("worktree.path")
+	b.sh("until test -s '" + live + "/live.txt'; do sleep 0.01; done; git worktree add -q --detach ../own")
+	b.contains(b.job("prune", "--older-than", "0"), "Deleted 7 jobs")
+	b.is(b.sh("cat '"+live+"/live.txt' ../own/a.txt"), "4\none")
+
+	b.signal(ids[4], syscall.SIGKILL)
+	b.verdict(ids[4]).want("outcome", "process_error", "worktree.state", "unapplied")
+	for _, id := range ids[:5] {
+		b.job("apply", id)
+	}
+	b.is(b.sh("cat untracked.txt committed.txt refused.txt detached.txt live.txt; git log -1 --format=%s belay-"+ids[1]), "0\n1\n2\n3\n4\nmine")
+	b.contains(b.job("prune", "--older-than", "0"), "Deleted 5 jobs")
+	b.is(b.sh("git for-each-ref --format='%(refname)'; git worktree list | wc -l | tr -d ' '"), "refs/heads/main\n2")
+	if left, err := os.ReadDir(filepath.Join(b.home, ".belay/projects")); err != nil || len(left) != 1 {
+		t.Errorf("the worktrees left %v, %v", left, err)
+	}
+}
+
+func TestTheFirstAttemptThatVerifiesWinsAndAllAreCounted(t *testing.T) {
+	b := newJobBox(t).committed()
+	b.env = append(b.env, "BELAY_PROVIDER=script", "BELAY_MAX_RUNNING_JOBS=2")
+	b.write("../home/.belay/config.json", `{"prices": {"script": {"input": 1, "output": 1}}}`)
+	attempt := func(name, content string) string {
+		b.write("../"+name, `[{"usage": [1000, 0], "tool_calls": [{"name": "write_file", "input": {"path": "new.txt", "content": "`+content+`"}}]}, {"text": "`+name+`"}]`)
+		return "../" + name
+	}
+	b.write("../slow", `[{"delay_ms": 3000000, "text": "late"}]`)
+	// The right attempt has no room to start until the wrong one has failed.
+	id := b.job("start", "--models", strings.Join([]string{"../slow", attempt("wrong", "no"), attempt("right", "yes")}, ","), "--verify", "grep yes new.txt", "go")
+	race := b.verdict(id).want("outcome", "verified_success", "result", "right", "cost.amount", "0.002", "usage.inputTokens", "2000")
+	race.want("winner", race.get("attempts.2"))
+	b.verdict(race.get("attempts.0")).want("outcome", "canceled", "parent_job_id", id)
+	b.verdict(race.get("attempts.1")).want("outcome", "failed", "worktree.state", "superseded")
+	b.job("apply", id)
+	b.is(b.read("new.txt"), "yes")
+
+	id = b.job("start", "--attempts", "2", "--model", "../wrong", "--verify", "grep yes new.txt", "go")
+	b.verdict(id).want("outcome", "failed", "exitCode", "4", "winner", "(missing)")
+	b.refused([]string{"apply", id}, "no_winner")
+
+	id = b.job("start", "--attempts", "2", "--model", "../slow", "--verify", "true", "go")
+	b.awaitLine(b.awaitJob(b.status(id).get("attempts.1")), "input")
+	b.job("cancel", "--grace", "1m", id)
+	b.verdict(id).want("outcome", "canceled")
+	b.parse(b.job("list", "--active", "--json")).want("len", "0")
+}
+
+// awaitJob waits until an attempt is on record.
+func (b jobBox) awaitJob(id string) string {
+	b.sh("until belay job result " + id + " 2>/dev/null; do sleep 0.01; done")
+	return id
+}

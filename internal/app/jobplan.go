@@ -1,0 +1,233 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/guard/policy"
+	"github.com/belay/belay/internal/state/config"
+	"github.com/belay/belay/internal/state/session"
+	"github.com/belay/belay/internal/sys/fault"
+	"github.com/belay/belay/internal/sys/text"
+	"github.com/belay/belay/internal/work/job"
+	"github.com/belay/belay/internal/work/worktree"
+)
+
+// JobRequest is what a front asks of a new job.
+type JobRequest struct {
+	Task
+	Prompt       string
+	Conversation bool // it takes further turns until it is closed
+	Worktree     bool
+	// Attempts is how many jobs race, each on the next of Models. Its default is one for each model.
+	Attempts int
+	Models   []string
+
+	// Program says that a program is asking, and not a person.
+	Program                   bool
+	RequestedBy, ParentTaskID string
+}
+
+// JobPlan is a job that has been found sound, and can be started.
+type JobPlan struct {
+	job.Order
+	Guard    *Guard
+	Settings *config.Loaded
+	Warnings []string
+}
+
+// Plan refuses all that can be known to fail before a job starts. It starts nothing and sends nothing.
+func (js *Jobs) Plan(ctx context.Context, r JobRequest) (*JobPlan, error) {
+	r.Prompt, r.Attempts = strings.ToValidUTF8(r.Prompt, "\ufffd"), cmp.Or(r.Attempts, len(r.Models), 1)
+	if err := r.check(); err != nil {
+		return nil, err
+	}
+	if r.Attempts == 1 {
+		return js.planOne(ctx, r, 0)
+	}
+	r.Worktree = true
+	var race JobPlan
+	for i := range r.Attempts {
+		p, err := js.planOne(ctx, r, i)
+		if err != nil {
+			return nil, err
+		}
+		if i == 0 {
+			race = *p
+			race.Job.ID, race.Job.Session, race.Job.Worktree = job.NewID(), "", nil
+		}
+		p.Job.Parent = race.Job.ID
+		race.Attempts, race.Job.Attempts = append(race.Attempts, p.Order), append(race.Job.Attempts, p.Job.ID)
+	}
+	return &race, nil
+}
+
+func (r *JobRequest) check() error {
+	invalid := func(format string, args ...any) error { return fault.New("invalid_request", format, args...) }
+	switch {
+	case strings.TrimSpace(r.Prompt) == "":
+		return fault.New("no_prompt", "there is nothing to do; give a prompt")
+	case len(r.Prompt) > job.MaxTextBytes:
+		return fault.New("invalid_prompt", "a job's prompt holds at most %d MiB; put the rest in a file", job.MaxTextBytes>>20)
+	case r.Attempts < 1 || r.Attempts > job.MaxAttempts:
+		return invalid("a job takes 1 to %d attempts", job.MaxAttempts)
+	case len(r.Models) > r.Attempts:
+		return invalid("there are more models than attempts; raise the attempts to %d, or name fewer models", len(r.Models))
+	case r.Attempts == 1:
+	case len(r.Checks)+len(r.Artifacts) == 0:
+		return invalid("the first attempt that verifies wins, so attempts need something to verify; give a check or an expected artifact")
+	case r.SessionID != "" || r.Conversation:
+		return invalid("each attempt has a new session of its own, with one turn; leave out the session's id and mode")
+	}
+	return nil
+}
+
+func (js *Jobs) planOne(ctx context.Context, r JobRequest, attempt int) (*JobPlan, error) {
+	if len(r.Models) > 0 {
+		r.Flags = append(slices.Clip(r.Flags), config.Flag{Name: "model", Key: "model", Value: r.Models[attempt%len(r.Models)]})
+	}
+	id := job.NewID()
+	previous, err := js.claimSession(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	r.SessionID = cmp.Or(r.SessionID, id)
+	b, g, err := js.rehearse(ctx, r.Task)
+	if err == nil && r.Program {
+		err = js.vet(r, b, g)
+	}
+	if err != nil {
+		return nil, err
+	}
+	settings := b.Settings.Jobs
+	p := &JobPlan{Guard: g, Settings: b.Settings, Warnings: slices.Concat(b.Settings.Warnings, b.cfg.Warnings, g.Warnings), Order: job.Order{
+		Prompt: r.Prompt, MaxRunning: settings.MaxRunning, MaxLogBytes: settings.MaxLogBytes, Retention: time.Duration(settings.RetentionDays) * 24 * time.Hour,
+		Job: job.Job{
+			ID: id, Title: text.Line(r.Prompt, 80), Cwd: r.Cwd, Profile: string(g.Profile), ModelID: b.cfg.Model.ID,
+			Session: r.SessionID, SessionMode: job.Oneshot, Contract: event.NotRequired, TimeoutMs: r.Limits.Duration.Milliseconds(),
+			RequestedBy: text.Line(r.RequestedBy, 200), ParentTaskID: text.Line(r.ParentTaskID, 200),
+		},
+	}}
+	if len(r.Checks)+len(r.Artifacts) > 0 {
+		p.Job.Contract = event.Unknown
+	}
+	if r.Conversation {
+		// A program that forgets to close its job must not hold the checkout until the deadline.
+		if p.Job.SessionMode = job.Conversation; r.Program {
+			p.CloseAfter = b.Settings.IdleTimeout
+		}
+	}
+	if len(g.Rejected) > 0 {
+		p.Warnings = append(p.Warnings, js.missingCeiling()...)
+	}
+	a := assignment{Home: js.Root.Home, Root: js.Root.Cwd, Task: r.Task, Dir: r.Cwd}
+	if r.Worktree || previous != nil && previous.HasWork() {
+		if err := js.planWorktree(ctx, p, &a, previous); err != nil {
+			return nil, err
+		}
+	} else if !g.Policy.Confinement().ReadOnly || r.Setup != "" {
+		p.Job.Writes = g.Workspace
+	}
+	p.Task, err = json.Marshal(a)
+	return p, err
+}
+
+// claimSession returns the last job of the session that r names, if there was one, and refuses a
+// session that is in use.
+func (js *Jobs) claimSession(ctx context.Context, r JobRequest) (*job.Job, error) {
+	if r.SessionID == "" {
+		return nil, nil
+	}
+	jobs, err := js.List(ctx, job.Filter{Session: r.SessionID, Limit: 20})
+	if err != nil {
+		return nil, err
+	}
+	if len(jobs) > 0 && !jobs[0].Finished() {
+		return nil, job.Conflict(&job.Job{Session: r.SessionID}, jobs[0])
+	}
+	s, err := Sessions(js.Root.Home).Open(session.Choice{ID: r.SessionID, Cwd: r.Cwd})
+	if fault.Code(err) == "session_busy" {
+		held, _, _ := strings.Cut(err.Error(), ";")
+		return nil, fault.New(job.LockConflict, "the session %s; wait for it, or use another", held)
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	if r.Program && !js.Holds(s.Cwd) && !holds(js.Root.path("worktrees"), s.Cwd) {
+		return nil, fault.New("session_not_found", "the session %s belongs to another project; use another id", r.SessionID)
+	}
+	// A race stands for its attempt, and a job that never ran has moved nothing on.
+	if i := slices.IndexFunc(jobs, func(j *job.Job) bool { return j.Attempts == nil && !j.StartedAt.IsZero() }); i >= 0 {
+		return jobs[i], nil
+	}
+	return nil, nil
+}
+
+// rehearse builds as much of a task's run as needs no session and starts no program.
+func (js *Jobs) rehearse(ctx context.Context, t Task) (*builder, *Guard, error) {
+	o, err := js.options(t)
+	if err != nil {
+		return nil, nil, err
+	}
+	b := &builder{Options: o}
+	if b.cfg.Session, err = Sessions(js.Root.Home).Open(session.Choice{ID: t.SessionID, Cwd: t.Cwd, NoSave: true}); err != nil {
+		return nil, nil, err
+	}
+	for _, part := range []func(context.Context) error{b.addAgent, b.addModel} {
+		if err := part(ctx); err != nil {
+			return nil, nil, err
+		}
+	}
+	g, err := newGuard(b.Options, reach{Dir: b.packs.shellDir, Roots: b.packs.roots, ToolHosts: b.packs.hosts, Profile: policy.Profile(b.agent.Profile)})
+	if err != nil {
+		return nil, nil, err
+	}
+	return b, g, cmp.Or(g.Admit(b.Options), g.narrow(b.Options, b.agent))
+}
+
+// planWorktree moves the assignment to a worktree. That is named for the session, so that a job which
+// continues another sees the same paths, and it starts from that job's work if nobody has taken it.
+func (js *Jobs) planWorktree(ctx context.Context, p *JobPlan, a *assignment, previous *job.Job) error {
+	checkout, settings := p.Guard.Workspace, p.Settings.Jobs
+	head, dirty, err := worktree.Git{Environ: js.Environ}.Head(ctx, checkout)
+	if err != nil {
+		return err
+	}
+	t := worktree.Tree{
+		Checkout: checkout, Path: filepath.Join(js.Root.path("worktrees"), p.Job.Session),
+		Branch: "belay-" + p.Job.ID, Ref: "refs/belay/jobs/" + p.Job.ID, Base: head, Start: head, Copy: settings.WorktreeCopy,
+	}
+	switch {
+	case t.Exists():
+		return fault.New("worktree_kept", "%s holds work of this session that could not be saved; take what you need, then delete its job with `belay job prune ID`", t.Path)
+	case previous != nil && previous.HasWork() && previous.Worktree.Checkout == checkout:
+		t.Base, t.Start = previous.Worktree.Base, previous.Worktree.Commit
+	case dirty:
+		p.Warnings = append(p.Warnings, fmt.Sprintf("the worktree starts from the commit %.12s, and your uncommitted changes do not come along", head))
+	}
+	inside, err := filepath.Rel(checkout, a.Dir)
+	if err != nil {
+		return err
+	}
+	for _, artifact := range a.Task.Artifacts {
+		path := filepath.Join(inside, artifact)
+		if filepath.IsAbs(artifact) || !filepath.IsLocal(path) {
+			return fault.New("invalid_request", "the artifact %s would not be in the worktree; give a relative path inside the checkout", artifact)
+		}
+		t.Include = append(t.Include, filepath.ToSlash(path))
+	}
+	a.Dir, p.Job.Worktree = filepath.Join(t.Path, inside), &job.Worktree{Tree: t}
+	if a.Task.Setup == "" && settings.WorktreeSetup != "" {
+		// The project's command is written for its top folder.
+		a.Task.Setup = "cd '" + strings.ReplaceAll(filepath.ToSlash(t.Path), "'", `'\''`) + "' || exit\n" + settings.WorktreeSetup
+	}
+	return nil
+}

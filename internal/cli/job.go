@@ -1,0 +1,214 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/belay/belay/internal/app"
+	"github.com/belay/belay/internal/sys/fault"
+	"github.com/belay/belay/internal/sys/text"
+	"github.com/belay/belay/internal/sys/userfile"
+	"github.com/belay/belay/internal/work/job"
+)
+
+// jobOptions serves every job command but start.
+type jobOptions struct {
+	*globals
+	jobs *app.Jobs
+
+	json, follow, last, dryRun, yes, active bool
+	limit, tail                             int
+	timeout, grace                          time.Duration
+	days                                    float64
+	reason                                  string
+	stream                                  job.Stream
+	olderThan                               *pflag.Flag
+}
+
+func newJobCommand(g *globals) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "job",
+		Aliases: []string{"jobs"},
+		Short:   "Run tasks in the background, and collect their verdicts later",
+		Long: "A job is a run of its own process that outlives your shell. Anything in the same project can follow,\n" +
+			"cancel or continue it, whoever started it. `belay mcp serve` offers the same jobs to other agents.",
+		Example: `  id=$(belay job start --worktree --verify "go test ./..." "fix the failing test")
+  belay job attach $id                        # watch; Ctrl-C leaves it running
+  belay job wait $id && belay job apply $id`,
+		Args: cobra.ArbitraryArgs,
+		RunE: showHelp,
+	}
+	o := &jobOptions{globals: g, timeout: forever, grace: job.Grace}
+	add := func(use, short string, args cobra.PositionalArgs, run func(context.Context, []string) error) *cobra.Command {
+		sub := &cobra.Command{Use: use, Short: short, Args: args, RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if o.jobs, err = g.openJobs(cmd.Context()); err != nil {
+				return err
+			}
+			defer o.jobs.Close()
+			return run(cmd.Context(), args)
+		}}
+		cmd.AddCommand(sub)
+		return sub
+	}
+	addOne := func(use, short string, run func(context.Context, *job.Job) error) *cobra.Command {
+		return add(use, short, oneJob, func(ctx context.Context, args []string) error {
+			j, err := o.jobs.Get(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			return run(ctx, j)
+		})
+	}
+
+	f := addOne("wait ID", "Wait for a job, print its result, and exit as belay exec would", o.wait).Flags()
+	f.BoolVar(&o.json, "json", false, "print the job and its result as one JSON object")
+	timeFlag(f, &o.timeout, "timeout", "give up after this `time`, with exit code 124; the job goes on")
+
+	f = addOne("result ID", "Print a job's result, or how far it has come", o.result).Flags()
+	f.BoolVar(&o.json, "json", false, "print the job and its result as one JSON object")
+
+	f = addOne("logs ID", "Print what a job has done", o.logs).Flags()
+	f.BoolVarP(&o.follow, "follow", "f", false, "go on until the job has finished")
+	f.IntVarP(&o.tail, "tail", "n", 0, "begin with the last `n` lines")
+	choiceFlag(f, &o.stream, "stream", "what to print", job.Streams()...)
+
+	addOne("attach ID", "Watch a job as belay exec shows a run; Ctrl-C leaves it running", o.attach)
+
+	f = add("send ID [TEXT | -]", "Queue a turn for a job that was started with --session-mode session", cobra.MinimumNArgs(1), o.send).Flags()
+	f.BoolVar(&o.last, "close", false, "take no more turns, so that the job is checked and finishes")
+
+	f = addOne("cancel ID", "End a job and all of its commands", o.cancel).Flags()
+	f.StringVar(&o.reason, "reason", "canceled from the shell", "`text` for the job's record")
+	timeFlag(f, &o.grace, "grace", "kill the job if it has not ended in this `time` (default 10s)")
+	f.BoolVar(&o.json, "json", false, "print the job as JSON")
+
+	list := add("list", "List this project's jobs, newest first", cobra.NoArgs, o.list)
+	list.Aliases, f = []string{"ls"}, list.Flags()
+	f.BoolVar(&o.json, "json", false, "print a JSON array")
+	f.IntVarP(&o.limit, "limit", "n", 20, "list at most `n`, or all if it is 0")
+	f.BoolVar(&o.active, "active", false, "list only those that have not finished")
+
+	addOne("diff ID", "Show what a job changed", o.diff)
+	addOne("apply ID", "Bring a worktree job's work into the checkout, uncommitted", o.apply)
+
+	f = add("prune [ID...]", "Delete old jobs, or those that you name", cobra.ArbitraryArgs, o.prune).Flags()
+	f.Float64Var(&o.days, "older-than", 0, "delete those that finished this many `days` ago (default jobs.retentionDays)")
+	o.olderThan = f.Lookup("older-than")
+	f.BoolVar(&o.dryRun, "dry-run", false, "only list what would be deleted")
+	f.BoolVarP(&o.yes, "yes", "y", false, "delete a named job even with its unapplied work")
+
+	cmd.AddCommand(newJobStartCommand(g), &cobra.Command{
+		Use: "serve", Hidden: true, Args: cobra.NoArgs, Short: "Be a job's runner; belay job start runs this",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx, cancel := withSignals(cmd.Context())
+			defer cancel(nil)
+			return app.ServeJob(ctx, g.Stdin, g.Stdout, g.Environ)
+		},
+	})
+	return cmd
+}
+
+func oneJob(_ *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return errors.New("give one job's id; `belay job list` shows them")
+	}
+	return nil
+}
+
+func (g *globals) openJobs(ctx context.Context) (*app.Jobs, error) {
+	cwd, err := g.workdir()
+	if err != nil {
+		return nil, err
+	}
+	return app.OpenJobs(ctx, cwd, g.Environ)
+}
+
+func (o *jobOptions) send(ctx context.Context, args []string) error {
+	message, err := o.argumentText(args[1:])
+	if err != nil {
+		return err
+	}
+	j, err := o.jobs.Send(ctx, args[0], message, o.last)
+	switch {
+	case err != nil:
+		return err
+	case j.Closed:
+		fmt.Fprintf(o.Stderr, "%s takes no more turns; `belay job wait %[1]s` gives its verdict.\n", j.ID)
+	default:
+		fmt.Fprintf(o.Stderr, "Queued. When you have no more to say: belay job send %s --close\n", j.ID)
+	}
+	return nil
+}
+
+// argumentText joins the words of a message, or reads standard input for "-".
+func (g *globals) argumentText(args []string) (string, error) {
+	if len(args) == 1 && args[0] == "-" {
+		piped, err := userfile.ReadAll(g.Stdin, "the text on standard input", job.MaxTextBytes)
+		if err != nil {
+			return "", fault.New("invalid_prompt", "%w", err)
+		}
+		return strings.TrimRight(piped, "\n"), nil
+	}
+	return strings.Join(args, " "), nil
+}
+
+func (o *jobOptions) cancel(ctx context.Context, j *job.Job) error {
+	if j.Finished() {
+		o.warn(j.ID + " had already finished")
+	}
+	j, err := o.jobs.Cancel(ctx, j.ID, o.reason, o.grace)
+	if err != nil {
+		return err
+	}
+	if o.json {
+		return o.printJSON(j)
+	}
+	fmt.Fprintln(o.Stdout, j.ID, cmp.Or(j.Headline, string(j.Lifecycle)))
+	return nil
+}
+
+func (o *jobOptions) list(ctx context.Context, _ []string) error {
+	if o.limit < 0 {
+		return errors.New("-n takes a number from 0")
+	}
+	filter := job.Filter{Limit: o.limit}
+	if o.active {
+		filter.Lifecycles = []job.Lifecycle{job.Queued, job.Starting, job.Running, job.Canceling}
+	}
+	jobs, err := o.jobs.List(ctx, filter)
+	switch {
+	case err != nil:
+		return err
+	case o.json:
+		return o.printJSON(jobs)
+	case len(jobs) == 0:
+		fmt.Fprintln(o.Stderr, "There are no such jobs in this project; `belay job start` starts one.")
+		return nil
+	}
+	w := o.table()
+	fmt.Fprintln(w, "ID\tCREATED\tSTATE\tTIME\tWHERE\tPROMPT")
+	for _, j := range jobs {
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\n", j.ID, j.CreatedAt.Local().Format("2006-01-02 15:04"),
+			cmp.Or(string(j.Outcome), string(j.Lifecycle)), j.Elapsed().Round(time.Second), whereabouts(j), text.Line(j.Title, 50))
+	}
+	return w.Flush()
+}
+
+func whereabouts(j *job.Job) string {
+	switch {
+	case j.Attempts != nil:
+		return text.Count(len(j.Attempts), "attempt")
+	case j.Worktree == nil:
+		return "checkout"
+	case j.Worktree.State == "":
+		return "worktree"
+	}
+	return "worktree, " + string(j.Worktree.State)
+}

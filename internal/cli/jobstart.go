@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/belay/belay/internal/app"
+	"github.com/belay/belay/internal/state/config"
+	"github.com/belay/belay/internal/sys/text"
+	"github.com/belay/belay/internal/work/job"
+)
+
+const (
+	shellDeadline = time.Hour
+	// execFlagsForJobs names the flags of exec that [jobStartOptions.task] passes on.
+	execFlagsForJobs = `verify expect-artifact verify-retries verify-timeout allow-test-changes json-schema
+		profile sandbox allow-host protect pass-env permission-mode plan no-plan setup denials on-denial max-denials
+		agent skill no-skills skills-yes mcp-config allow-tool deny-tool session-id script append-system-prompt append-system-prompt-file
+		max-turns max-duration max-cost tool-timeout idle-timeout retry-max no-retry compaction no-compaction compaction-threshold`
+)
+
+type jobStartOptions struct {
+	execOptions
+	request app.JobRequest
+	mode    string
+	json    bool
+}
+
+func newJobStartCommand(g *globals) *cobra.Command {
+	o := &jobStartOptions{execOptions: execOptions{globals: g}}
+	cmd := &cobra.Command{
+		Use:   "start [flags] [PROMPT | -]",
+		Short: "Start a job, and print its id",
+		Long: "Start a job, and print its id at once. It takes the flags of `belay exec`, and has 60 minutes unless\n" +
+			"--max-duration says otherwise. A checkout has one writer at a time; with --worktree, jobs run side by side.",
+		Example: `  belay job start --verify "go test ./..." "fix the failing test"
+  belay job start --attempts 3 --verify "npm test" "make the parser accept comments"
+  belay job start --session-id job-5f2c81d09a "now add a test for that"`,
+		RunE: func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), args) },
+	}
+	f := cmd.Flags()
+	f.SortFlags = false
+	f.BoolVar(&o.request.Worktree, "worktree", false, "work on a branch of its own from HEAD; belay job apply brings the work back")
+	countFlag(f, &o.request.Attempts, "attempts", "race `n` worktree jobs; the first that verifies wins")
+	namesFlag(f, &o.request.Models, "models", "give the attempts these model `ids` in turn (comma-separated)")
+	choiceFlag(f, &o.mode, "session-mode", "finish after the prompt, or take turns from belay job send", job.Oneshot, job.Conversation)
+	f.BoolVar(&o.json, "json", false, "print the job as JSON, with its job_id")
+
+	var exec pflag.FlagSet
+	o.addFlags(&exec)
+	for name := range strings.FieldsSeq(execFlagsForJobs) {
+		if flag := exec.Lookup(name); flag != nil {
+			f.AddFlag(flag)
+		}
+	}
+	return cmd
+}
+
+func (o *jobStartOptions) run(ctx context.Context, args []string) error {
+	jobs, err := o.openJobs(ctx)
+	if err != nil {
+		return err
+	}
+	defer jobs.Close()
+	if o.app.Cwd, err = o.workdir(); err != nil {
+		return err
+	}
+	if o.cwd == "" && !jobs.Holds(o.app.Cwd) {
+		o.app.Cwd = jobs.Root.Cwd // that BELAY_PROJECT names
+	}
+	if err := o.resolve(); err != nil {
+		return err
+	}
+	if len(args) == 0 && !isTerminal(o.Stdin) {
+		args = []string{"-"}
+	}
+	r := o.request
+	if r.Prompt, err = o.argumentText(args); err != nil {
+		return err
+	}
+	r.Task, r.Conversation, r.RequestedBy = o.task(), o.mode == job.Conversation, "shell"
+	plan, err := jobs.Plan(ctx, r)
+	if err != nil {
+		return err
+	}
+	j, err := jobs.Start(ctx, plan.Order)
+	if err != nil {
+		return err
+	}
+	o.warn(plan.Warnings...)
+	if o.json {
+		return o.printJSON(j)
+	}
+	fmt.Fprintln(o.Stdout, j.ID)
+	if isTerminal(o.Stdout) {
+		fmt.Fprintf(o.Stderr, "Started %s. Watch it with `belay job attach %s`.\n", placeOf(plan), j.ID)
+	}
+	return nil
+}
+
+func (o *jobStartOptions) task() app.Task {
+	a := o.app
+	t := app.Task{
+		Cwd: a.Cwd, ConfigFile: o.configFile, APIKey: o.apiKey, Flags: o.settings, SessionID: a.Session.ID, Script: a.Script,
+		AllowTools: a.AllowTools, DenyTools: a.DenyTools, Skills: a.Skills, MCPFiles: a.MCPFiles, Appended: a.Appended,
+		Mode: a.Mode, AllowHosts: a.AllowHosts, PassEnv: a.PassEnv, Protect: a.Protect, MaxDenials: a.MaxDenials, Setup: a.Setup,
+		Limits: a.Limits, Checks: a.Contract.Checks, Artifacts: a.Contract.Artifacts, Retries: a.Contract.Retries, AllowTestChanges: a.Contract.AllowTestChanges,
+	}
+	if t.Limits.Duration = cmp.Or(t.Limits.Duration, shellDeadline); a.Contract.Schema != nil {
+		t.Schema = a.Contract.Schema.String()
+	}
+	return t
+}
+
+func placeOf(plan *app.JobPlan) string {
+	if n := len(plan.Attempts); n > 0 {
+		return fmt.Sprintf("%s in worktrees from %.12s", text.Count(n, "attempt"), plan.Attempts[0].Job.Worktree.Start)
+	}
+	if w := plan.Job.Worktree; w != nil {
+		return fmt.Sprintf("in a worktree from %.12s", w.Start)
+	}
+	return "in " + text.Line(plan.Job.Cwd, 200)
+}
+
+func timeFlag(f *pflag.FlagSet, target *time.Duration, name, usage string) {
+	f.Func(name, usage, func(s string) (err error) {
+		if *target, err = config.ParseDuration(s); err != nil || *target < 0 {
+			return errors.New("use milliseconds, or a time such as 90s or 10m")
+		}
+		return nil
+	})
+}
