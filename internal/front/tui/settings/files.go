@@ -48,24 +48,38 @@ func (f *files) override(s config.Setting) string {
 // was set for another provider is not among them.
 func (f *files) under(p catalog.Provider) (*config.Loaded, error) {
 	src := f.src
+	if f.override(f.setting("provider")) != "" && f.loaded.Provider != p.ID {
+		src = f.lasting()
+	}
 	src.Flags = append(slices.Clip(src.Flags), config.Flag{Name: "provider", Key: "provider", Value: p.ID})
 	loaded, err := config.Load(src)
-	if err == nil && f.override(f.setting("provider")) != "" && f.loaded.Provider != p.ID {
+	if err == nil && f.displaces(p.ID) && f.override(f.setting("baseUrl")) == "" {
 		loaded.BaseURL, loaded.Model = "", ""
 	}
 	return loaded, err
 }
 
-// lastingProvider returns the provider that is set when no flag or variable names one.
-func (f *files) lastingProvider() string {
-	src := f.src
+// displaces reports whether a provider would take the place of one that only its key had chosen.
+func (f *files) displaces(id string) bool {
+	byKey, ok := f.loaded.KeyedProvider()
+	return ok && f.loaded.Provider == "" && id != "" && id != byKey.ID
+}
+
+// lasting returns the sources without the flags and variables that choose a model for one run.
+func (f *files) lasting() config.Sources {
+	src, hidden := f.src, []string{find("provider").Env, find("baseUrl").Env, find("model").Env}
 	src.Flags, src.Getenv = nil, func(name string) string {
-		if name == find("provider").Env {
+		if slices.Contains(hidden, name) {
 			return ""
 		}
 		return f.src.Getenv(name)
 	}
-	if loaded, err := config.Load(src); err == nil {
+	return src
+}
+
+// lastingProvider returns the provider that files set, if they set one.
+func (f *files) lastingProvider() string {
+	if loaded, err := config.Load(f.lasting()); err == nil {
 		return loaded.Provider
 	}
 	return ""
@@ -78,9 +92,7 @@ func (f *files) setProvider(id string) (removed []string, err error) {
 	if err == nil && id == "" {
 		_, err = f.store.Unset("provider")
 	}
-	byKey, ok := f.loaded.KeyedProvider()
-	implied := ok && f.loaded.Provider == "" && id != "" && id != byKey.ID
-	if err != nil || len(leftBehind) == 0 && !implied {
+	if err != nil || len(leftBehind) == 0 && !f.displaces(id) {
 		return nil, err
 	}
 	for _, key := range []string{"baseUrl", "model"} {
