@@ -252,7 +252,8 @@ func (l *Loaded) Get(name string) ([]Setting, error) {
 	return found, nil
 }
 
-// shown returns the key's value, fit to be printed.
+// shown returns the key's value, fit to be printed. No setting is itself a secret, even one that is
+// named like newlineKey.
 func (k Key) shown() any {
-	return masked(k.Name, k.field.get())
+	return masked("", k.field.get())
 }

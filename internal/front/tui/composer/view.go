@@ -24,10 +24,7 @@ func (c *Composer) View(t *look.Theme, width, maxHeight int) look.Frame {
 	if boxed {
 		least = 3
 	}
-	var f look.Frame
-	for _, row := range c.above(t, width, maxHeight-least) {
-		f.Add(t.Clip(row, width))
-	}
+	f := look.Frame{Rows: t.Fit(c.above(t, width, maxHeight-least), width)}
 	height := maxHeight - len(f.Rows)
 	if !boxed {
 		f.Attach(c.draft(t, width, height))
@@ -55,9 +52,7 @@ func (c *Composer) draft(t *look.Theme, width, height int) look.Frame {
 	}
 	f := c.editor.View(t, width-gutter, height)
 	_, color := c.colors(t)
-	pointer := t.Pointer
 	if c.shell() {
-		pointer = "$"
 		for i, row := range f.Rows {
 			f.Rows[i] = t.Code.Paint(row)
 		}
@@ -65,7 +60,7 @@ func (c *Composer) draft(t *look.Theme, width, height int) look.Frame {
 	if args := c.arguments(); args != "" && len(f.Rows) == 1 {
 		f.Rows[0] += t.Muted.Paint(t.Line(args, width-gutter-t.Width(f.Rows[0])))
 	}
-	return look.Frame{Rows: t.Hang(color.Paint(pointer)+" ", f.Rows), Cursor: new(f.Cursor.Add(image.Pt(gutter, 0)))}
+	return look.Frame{Rows: t.Hang(color.Paint(t.Pointer)+" ", f.Rows), Cursor: new(f.Cursor.Add(image.Pt(gutter, 0)))}
 }
 
 // arguments returns what the drafted command takes, until the person starts to type it.
@@ -84,12 +79,12 @@ func (c *Composer) arguments() string {
 func (c *Composer) title(t *look.Theme, shown int) string {
 	var parts []string
 	if c.shell() {
-		parts = append(parts, t.Warn.Paint("shell"))
+		parts = append(parts, t.Warn.Paint("shell command"))
 	}
 	if top, rows := c.editor.Top(), c.editor.Rows(); rows > shown {
 		parts = append(parts, t.Muted.Paint(fmt.Sprintf("rows %d-%d of %d", top+1, top+shown, rows)))
 	}
-	return strings.Join(parts, " "+t.Sep+" ")
+	return t.Facts(parts...)
 }
 
 // above returns at most height rows: the popup, or why a paste was refused.

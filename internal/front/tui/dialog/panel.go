@@ -77,9 +77,7 @@ func (p Panel) View(t *look.Theme, width, maxHeight int) look.Frame {
 		f.Add(title)
 	}
 	f.Attach(content)
-	for i, row := range f.Rows {
-		f.Rows[i] = t.Clip(row, width)
-	}
+	t.Fit(f.Rows, width)
 	return f
 }
 

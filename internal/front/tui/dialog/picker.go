@@ -15,6 +15,7 @@ import (
 
 const (
 	pickerRows = 14
+	fewItems   = 2    // so few that the filter shows only once it is used
 	maxQuery   = 4096 // bytes; a longer filter matches nothing
 	typedItem  = -1   // among the matches, the filter's own text
 )
@@ -141,7 +142,7 @@ func (p *Picker) View(t *look.Theme, width, maxHeight int) look.Frame {
 
 func (p *Picker) controls(t *look.Theme, width, height int) look.Frame {
 	var f look.Frame
-	if height > 1 {
+	if height > 1 && (len(p.items) > fewItems || p.Free || p.filter.Text() != "") {
 		f = Field(t, t.Muted.Paint("/ "), &p.filter, width, 1)
 	}
 	height -= len(f.Rows)
@@ -185,9 +186,8 @@ func (p *Picker) list(t *look.Theme, width, height int) []string {
 			cells = min(max(column, t.Width(text.Head(item.Label, maxQuery))), width-2-len(item.Detail))
 		}
 		row := t.Pad(fuzzy.Mark(t.Bold.With(t.Underline), t.Line(item.Label, cells), p.query()), cells)
-		rows[i-p.top] = label.Paint(pointer+" "+row) + "  " + detail.Paint(t.Line(item.Detail, width-cells-2))
-		if item.Detail == "" {
-			rows[i-p.top] = label.Paint(pointer + " " + row)
+		if rows[i-p.top] = label.Paint(pointer + " " + row); item.Detail != "" {
+			rows[i-p.top] += "  " + detail.Paint(t.Line(item.Detail, width-cells-2))
 		}
 	}
 	return rows

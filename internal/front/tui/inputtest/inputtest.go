@@ -16,7 +16,7 @@ import (
 )
 
 // Hostile is text that would drive a terminal, and is hard to measure.
-const Hostile = "a\x1b[2Jb\x1b]0;title\ac\u009b1m\x00 漢字かな e\u0301 👨‍👩‍👧\tend\nnext\rover"
+const Hostile = "a\x1b[2Jb\x1b]0;title\ac\u009b1m\x00 漢字かな e\u0301 1\ufe0f\u20e3 👨‍👩‍👧\tend\nnext\rover"
 
 // View is a component's method of that name.
 type View func(t *look.Theme, width, maxHeight int) look.Frame

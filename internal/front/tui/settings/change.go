@@ -3,10 +3,12 @@ package settings
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/belay/belay/internal/front/tui/dialog"
+	"github.com/belay/belay/internal/front/tui/look"
 	"github.com/belay/belay/internal/llm/catalog"
 	"github.com/belay/belay/internal/state/config"
 )
@@ -57,7 +59,7 @@ func (s *Screen) chooseModel(r row) {
 func modelItem(m catalog.Model) dialog.Item {
 	var facts []string
 	if m.ContextWindow > 0 {
-		facts = append(facts, fmt.Sprintf("%dk window", m.ContextWindow/1000))
+		facts = append(facts, look.Amount(m.ContextWindow)+" window")
 	}
 	if m.Price != nil {
 		facts = append(facts, fmt.Sprintf("$%.4g in, $%.4g out", m.Price.Input, m.Price.Output))
@@ -91,12 +93,12 @@ func (s *Screen) write(r row) {
 }
 
 // describeKey says which key some settings would send, and where it comes from.
-func (s *Screen) describeKey(loaded *config.Loaded) string {
+func describeKey(loaded *config.Loaded) string {
 	found, _ := loaded.Get(config.APIKey)
 	switch key := found[0]; {
 	case key.Value == "":
 		return "not set"
-	case strings.HasPrefix(key.Origin, loaded.Home):
+	case filepath.Dir(key.Origin) == loaded.Home:
 		return fmt.Sprintf("%s (stored)", key.Value)
 	default:
 		return fmt.Sprintf("%s (set by %s)", key.Value, key.Origin)
@@ -114,7 +116,7 @@ func (s *Screen) listKeys(r row) {
 			return
 		}
 		addresses[p.ID] = loaded.BaseURL
-		items = append(items, dialog.Item{Label: p.ID, Detail: s.describeKey(loaded), Value: p.ID})
+		items = append(items, dialog.Item{Label: p.ID, Detail: describeKey(loaded), Value: p.ID})
 	}
 	picker := dialog.NewPicker(r.label, items, slices.IndexFunc(all, func(p catalog.Provider) bool { return p.ID == inUse.ID }))
 	picker.Esc = "back"
@@ -145,7 +147,7 @@ func (s *Screen) askKey(p catalog.Provider, baseURL string, back func()) {
 		s.report = report{done: "Stored the key for " + address + "."}
 		if loaded, err := s.under(p); err == nil {
 			if used, _ := loaded.Key(p, baseURL); used != key {
-				s.report.caution = "Another is used here: " + s.describeKey(loaded) + "."
+				s.report.caution = "Another is used here: " + describeKey(loaded) + "."
 			}
 		}
 		return nil

@@ -106,7 +106,7 @@ func (s *Screen) open() {
 // describe returns a setting's value, or what stands for it while it is unset.
 func (s *Screen) describe(key string) string {
 	if key == config.APIKey {
-		return s.describeKey(s.loaded)
+		return describeKey(s.loaded)
 	}
 	setting := s.setting(key)
 	value := spell(setting)

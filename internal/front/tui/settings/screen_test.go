@@ -92,6 +92,8 @@ func TestEachChangeIsSavedAtOnce(t *testing.T) {
 		got.Log.Level != "debug" || got.PlanMode.HumanTimeout.Minutes() != 5 || !strings.Contains(h.content(), "// mine") {
 		t.Errorf("the file is %s", h.content())
 	}
+	press(s, "<ctrl+u>newline<enter>ctrl+s<enter>")
+	inputtest.Shows(t, screen(s), "ctrl+s")
 	if !press(s, "<esc>") || !s.Changed {
 		t.Error("Esc does not close the screen with its changes known")
 	}
