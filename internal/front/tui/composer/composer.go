@@ -102,16 +102,16 @@ func (c *Composer) Update(msg tea.Msg) (*Submit, tea.Cmd) {
 
 func (c *Composer) press(key tea.KeyPressMsg) (*Submit, tea.Cmd) {
 	before := c.Text()
-	switch name := key.Keystroke(); {
-	case name == "enter" || name == "ctrl+m":
+	switch key.Keystroke() {
+	case "enter", "ctrl+m":
 		return c.enter(), nil
-	case name == c.options.NewlineKey:
+	case c.options.NewlineKey:
 		c.editor.Insert("\n")
-	case name == "tab":
+	case "tab":
 		return c.tab(), nil
-	case name == "up" || name == "ctrl+p":
+	case "up", "ctrl+p":
 		c.move(-1, c.editor.Up)
-	case name == "down" || name == "ctrl+n":
+	case "down", "ctrl+n":
 		c.move(1, c.editor.Down)
 	default:
 		c.editor.Update(key)

@@ -128,7 +128,7 @@ func TestSlowListingIsCanceledAndItsLateResultIgnored(t *testing.T) {
 }
 
 func TestViewExplainsTheDraft(t *testing.T) {
-	for script, want := range map[string]string{"!ls": "shell", "/pl": "Switch plan mode", "/plan ": "/plan [on|off|status]"} {
+	for script, want := range map[string]string{"!ls": "shell", "/pl": "Switch plan mode", "/plan<tab>": "/plan [on|off|status]"} {
 		c := sample()
 		press(c, script)
 		inputtest.Shows(t, inputtest.Screen(c.View, 80, 10), want)

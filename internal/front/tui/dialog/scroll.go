@@ -25,38 +25,42 @@ func (s *Scroll) Update(msg tea.Msg) bool {
 		if wheel.Mod.Contains(tea.ModShift) {
 			rows = s.stride()
 		}
-		return s.move(rows * wheelStep(wheel))
+		s.move(rows * wheelStep(wheel))
+		return true
 	}
 	switch KeyName(msg) {
 	case "pgup":
-		return s.move(-s.stride())
+		s.move(-s.stride())
 	case "pgdown":
-		return s.move(s.stride())
+		s.move(s.stride())
 	case "shift+up":
-		return s.move(-1)
+		s.move(-1)
 	case "shift+down":
-		return s.move(1)
+		s.move(1)
+	default:
+		return false
 	}
-	return false
+	return true
 }
 
 // browse also takes the keys of a pager, for a dialog that has no other use for them.
-func (s *Scroll) browse(msg tea.Msg) bool {
+func (s *Scroll) browse(msg tea.Msg) {
 	switch KeyName(msg) {
 	case "up", "k":
-		return s.move(-1)
+		s.move(-1)
 	case "down", "j":
-		return s.move(1)
+		s.move(1)
 	case "b":
-		return s.move(-s.stride())
+		s.move(-s.stride())
 	case "space":
-		return s.move(s.stride())
+		s.move(s.stride())
 	case "home":
-		return s.move(-s.top)
+		s.move(-s.top)
 	case "end":
-		return s.move(math.MaxInt32)
+		s.move(math.MaxInt32)
+	default:
+		s.Update(msg)
 	}
-	return s.Update(msg)
 }
 
 func wheelStep(wheel tea.MouseWheelMsg) int {
@@ -72,10 +76,7 @@ func wheelStep(wheel tea.MouseWheelMsg) int {
 // stride leaves a row in view, to read on from.
 func (s *Scroll) stride() int { return max(s.page-1, 1) }
 
-func (s *Scroll) move(rows int) bool {
-	s.top = max(s.top+min(rows, s.last-s.top), 0)
-	return true
-}
+func (s *Scroll) move(rows int) { s.top = max(s.top+min(rows, s.last-s.top), 0) }
 
 // view returns at most height rows. If some are left out, the last says so.
 func (s *Scroll) view(t *look.Theme, rows []string, width, height int) []string {

@@ -92,7 +92,11 @@ func TestUpAndDownFollowWrappedRowsAndKeepTheColumn(t *testing.T) {
 	if got := inputtest.Screen(e.View, 12, 9); got != "first row \nsecond\nx\nlast row" {
 		t.Fatalf("got %q", got)
 	}
-	if !e.Up() || !e.Up() || !e.Up() || e.Up() || withCursor(&e) != "first ro|w second\nx\nlast row" {
+	moves := 0
+	for e.Up() {
+		moves++
+	}
+	if moves != 3 || withCursor(&e) != "first ro|w second\nx\nlast row" {
 		t.Errorf("got %q", withCursor(&e))
 	}
 	if got := inputtest.Screen(e.View, 12, 2); got != "first row \nsecond" {
