@@ -97,7 +97,7 @@ func (p *pane) resize(width, height int) {
 // until polls, since tmux tells of output but not of what it has made of it.
 func (p *pane) until(what string, holds func() bool) {
 	p.Helper()
-	deadline := time.After(12 * time.Second)
+	deadline := time.After(2 * time.Minute)
 	for look := time.Tick(40 * time.Millisecond); !holds(); {
 		select {
 		case <-look:

@@ -338,12 +338,12 @@ func TestUIFollowsThroughOnTodosWithinABound(t *testing.T) {
 
 func TestUIKeepsAServerRunningBetweenMessages(t *testing.T) {
 	b := newBox(t, calls(call("bash", "command", "sleep 600", "background", true)), llmtest.Step{Text: "Started."},
-		calls(call("process", "action", "list")), llmtest.Step{Text: "Looked."})
+		calls(call("process", "id", 1, "action", "output")), llmtest.Step{Text: "Looked."})
 	p := b.ui(80, 30, "start it")
 	p.idle("Started.")
 	p.send("is it up?")
 	p.idle("Looked.")
-	b.contains(b.told()[1], "sleep 600", "running")
+	b.contains(b.told()[1], "error=false", "running")
 	p.leave()
 }
 

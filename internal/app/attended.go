@@ -49,6 +49,9 @@ func (a *App) Info() Info {
 	}
 }
 
+// History returns what there is to show of the session so far.
+func (a *App) History() ([]session.Record, error) { return a.cfg.Session.History() }
+
 // Reopen returns the same session under other options, and closes a. If it fails, a stays open.
 func (a *App) Reopen(ctx context.Context, o Options) (*App, error) {
 	next, err := open(ctx, o, a.cfg.Session)

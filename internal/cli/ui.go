@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"os"
 	"slices"
 	"strings"
 	"syscall"
@@ -48,7 +49,8 @@ func (g *globals) showUI(ctx context.Context, o tui.Options, show func(context.C
 	if o.Sources, err = g.sources(); err != nil {
 		return err
 	}
-	o.App.Environ, o.In, o.Out, o.NoColor = g.Environ, g.Stdin, g.Stdout, !g.color(g.Stdout)
+	o.App.Environ, o.In, o.NoColor = g.Environ, g.Stdin, !g.color(g.Stdout)
+	o.Out, _ = g.Stdout.(*os.File) // a terminal, as the caller has found
 	// SIGINT is left to the UI, since it is for the person's editor while that is open.
 	ctx, cancel := endedBy(ctx, syscall.SIGTERM)
 	defer cancel(nil)

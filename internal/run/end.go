@@ -33,6 +33,11 @@ func Interrupt(signal syscall.Signal) error {
 	return &stop{reason: event.StopInterrupted, message: fmt.Sprintf("the run was interrupted (%v)", signal), signal: signal}
 }
 
+// Abort returns the cause with which to cancel a run's context for a person who stops it.
+func Abort() error {
+	return &stop{reason: event.StopInterrupted, message: "the user interrupted the run", signal: syscall.SIGINT}
+}
+
 // Signal returns the signal that an [Interrupt] stands for, or 0 for any other error.
 func Signal(err error) syscall.Signal {
 	if s, ok := errors.AsType[*stop](err); ok {

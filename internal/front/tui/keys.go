@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"strings"
 	"time"
 
@@ -47,9 +48,9 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 		m.quitting = previous == name && m.notice.text == pressAgain
 		return tea.Batch(m.interrupt(), m.notice.show(pressAgain))
 	case name == "ctrl+l":
-		return tea.ClearScreen
-	case name == "ctrl+z":
-		return tea.Suspend
+		return m.redraw()
+	case name == "ctrl+z" && runtime.GOOS != "windows":
+		return m.lend(tea.Suspend)
 	case name == "shift+tab":
 		m.mode.toggle(m.running())
 	case m.overlays.shown != nil:
@@ -135,15 +136,18 @@ func (m *model) editDraft() tea.Cmd {
 	if err != nil {
 		return m.failed(err)()
 	}
-	return tea.ExecProcess(proc.Edit(m.environ, f.Name()), func(failed error) tea.Msg {
-		edited, err := userfile.Read(f.Name(), maxEditedBytes)
-		if err := cmp.Or(failed, err); err != nil {
-			return m.failed(fmt.Errorf("the draft is unchanged, because editing %s failed (%w); check VISUAL or EDITOR", f.Name(), err))
-		}
-		os.Remove(f.Name())
+	editor := proc.Edit(m.environ, f.Name())
+	editor.Stdout = m.out
+	return m.lend(tea.ExecProcess(editor, func(failed error) tea.Msg {
 		return step(func() tea.Cmd {
+			m.away = false
+			edited, err := userfile.Read(f.Name(), maxEditedBytes)
+			if err := cmp.Or(failed, err); err != nil {
+				return m.failed(fmt.Errorf("the draft is unchanged, because editing %s failed (%w); check VISUAL or EDITOR", f.Name(), err))()
+			}
+			os.Remove(f.Name())
 			m.composer.SetText(strings.TrimRight(edited, "\n"))
 			return nil
 		})
-	})
+	}))
 }

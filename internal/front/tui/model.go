@@ -90,9 +90,6 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	m.learn(msg)
 	cmds := []tea.Cmd{m.handle(msg), m.advance(), m.overlays.reveal()}
 	m.composer.SetState(composer.State{Running: m.task != nil, Plan: m.mode.Plan.Load(), Placeholder: m.placeholder()})
-	if !m.full {
-		cmds = append(cmds, m.scrollback.print(m.transcript.Flush(m.theme, m.width)))
-	}
 	if m.quitting {
 		return m, tea.Quit
 	}

@@ -91,7 +91,7 @@ func (m *model) open(o opening) tea.Cmd {
 		}
 		var history []session.Record
 		if o.other {
-			history = readHistory(next.Info())
+			history, err = next.History()
 		}
 		return func() tea.Cmd {
 			m.adopt(next, p, o.choices)
@@ -109,7 +109,7 @@ func (m *model) open(o opening) tea.Cmd {
 					m.transcript.Note(transcript.Success, words)
 				}
 			}
-			return nil
+			return m.failed(err)()
 		}
 	})
 }
@@ -137,15 +137,6 @@ func (m *model) adopt(a *app.App, p *person, c choices) {
 	m.mode.Shell.Store(m.settings.PlanMode.Shell)
 	m.meter.context = m.info.Used
 	m.configure(m.settings.UI)
-}
-
-// readHistory has nothing to add if it fails: the journal has just been opened, with its warnings.
-func readHistory(info app.Info) []session.Record {
-	if !info.Begun || info.Journal == "" {
-		return nil
-	}
-	records, _ := session.History(info.Journal)
-	return records
 }
 
 // replay shows the open session from its start.

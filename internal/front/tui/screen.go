@@ -2,8 +2,10 @@ package tui
 
 import (
 	"cmp"
+	"context"
+	"errors"
+	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -12,8 +14,10 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
+	"github.com/belay/belay/internal/front/tui/inline"
 	"github.com/belay/belay/internal/front/tui/look"
 	"github.com/belay/belay/internal/state/config"
+	"github.com/belay/belay/internal/sys/fault"
 	"github.com/belay/belay/internal/sys/proc"
 )
 
@@ -23,22 +27,19 @@ const minFullWidth, minFullHeight = 30, 12
 // screen is the terminal, and what is known of it.
 type screen struct {
 	in      io.Reader
-	out     io.Writer
+	out     inline.Terminal
 	environ []string
 
 	width, height int
 	full, mouse   bool
 	theme         *look.Theme
-	scrollback    scrollback
+	painter       inline.Painter
+	away          bool // another program has the terminal
 }
 
 func newScreen(o Options, settings *config.Loaded) screen {
-	s := screen{in: o.In, out: o.Out, environ: o.App.Environ, width: 80, height: 24}
-	if f, ok := o.Out.(*os.File); ok {
-		if width, height, err := term.GetSize(int(f.Fd())); err == nil && width > 0 && height > 0 {
-			s.width, s.height = width, height
-		}
-	}
+	s := screen{in: o.In, out: o.Out, environ: o.App.Environ, width: 80, height: 24, painter: inline.Painter{Out: o.Out}}
+	s.measure()
 	cramped := s.dumb() || s.width < minFullWidth || s.height < minFullHeight
 	s.full = settings.UI.Fullscreen && (!cramped || settings.Forced("fullscreen"))
 
@@ -53,6 +54,12 @@ func newScreen(o Options, settings *config.Loaded) screen {
 	}}
 	s.configure(settings.UI)
 	return s
+}
+
+func (s *screen) measure() {
+	if width, height, err := term.GetSize(int(s.out.Fd())); err == nil && width > 0 && height > 0 {
+		s.width, s.height = width, height
+	}
 }
 
 func (s *screen) getenv(name string) string { return proc.Getenv(s.environ, name) }
@@ -73,6 +80,9 @@ func (s *screen) learn(msg tea.Msg) {
 	switch msg := msg.(type) {
 	case tea.WindowSizeMsg:
 		s.width, s.height = max(msg.Width, 1), max(msg.Height, 1)
+		s.painter.Forget()
+	case tea.ResumeMsg:
+		s.away = false
 	case tea.BackgroundColorMsg:
 		o.LightBackground = !msg.IsDark()
 	case tea.ModeReportMsg:
@@ -93,18 +103,14 @@ func (s *screen) enquire() tea.Cmd {
 	return tea.RequestBackgroundColor
 }
 
-// room returns how many rows a view may have. An inline one leaves the scrollback a way in.
-func (s *screen) room() int {
-	if s.full {
-		return s.height
+// view hands a full-screen frame to Bubble Tea, and paints an inline one below the finished rows.
+func (s *screen) view(finished []string, f look.Frame) tea.View {
+	if !s.full {
+		s.painter.Paint(s.theme, s.width, finished, f)
+		return tea.View{}
 	}
-	return max(s.height-1, 1)
-}
-
-func (s *screen) view(f look.Frame) tea.View {
 	v := tea.NewView(strings.Join(f.Rows, "\n"))
-	s.scrollback.room = s.height - len(f.Rows)
-	if v.AltScreen = s.full; s.full && s.mouse {
+	if v.AltScreen = true; s.mouse {
 		v.MouseMode = tea.MouseModeCellMotion
 	}
 	if f.Cursor != nil {
@@ -113,32 +119,33 @@ func (s *screen) view(f look.Frame) tea.View {
 	return v
 }
 
-// scrollback prints finished rows above an inline view, in order. The renderer can insert only as
-// many at a time as the screen has room for beside the view.
-type scrollback struct {
-	rows   []string
-	room   int
-	called bool // a printMsg is on its way
+// show runs a program on the terminal.
+func (s *screen) show(ctx context.Context, m tea.Model) error {
+	out := s.out
+	if !s.full {
+		out = inline.ModesOnly{Terminal: out}
+	}
+	p := tea.NewProgram(m, tea.WithInput(s.in), tea.WithOutput(out), tea.WithEnvironment(s.environ), tea.WithColorProfile(s.theme.Profile), tea.WithFPS(120))
+	defer context.AfterFunc(ctx, p.Quit)()
+	_, err := p.Run()
+	if errors.Is(err, tea.ErrProgramPanic) {
+		fmt.Fprint(s.out, ansi.ShowCursor)
+		return fault.New("internal", "the UI crashed, as shown above; nothing is lost, and `belay -c` goes on with the session")
+	}
+	if s.painter.Clear(s.width); err != nil && !errors.Is(err, ErrInterrupted) {
+		return fault.New("terminal_failed", "the terminal cannot be used (%w); try `belay exec`", err)
+	}
+	return err
 }
 
-type printMsg struct{}
-
-// print queues rows. It is called after every update, which keeps the queue moving.
-func (s *scrollback) print(rows []string) tea.Cmd {
-	if s.rows = append(s.rows, rows...); len(s.rows) == 0 || s.called {
-		return nil
-	}
-	s.called = true
-	return func() tea.Msg { return printMsg{} }
+// lend gives the terminal to another program, until away is cleared.
+func (s *screen) lend(cmd tea.Cmd) tea.Cmd {
+	s.painter.Clear(s.width)
+	s.away = true
+	return cmd
 }
 
-// filter runs just before the renderer sees a message, and so knows the room that it has.
-func (s *scrollback) filter(_ tea.Model, msg tea.Msg) tea.Msg {
-	if _, ok := msg.(printMsg); !ok {
-		return msg
-	}
-	n := min(len(s.rows), max(s.room, 1))
-	rows := strings.Join(s.rows[:n], "\n")
-	s.rows, s.called = s.rows[n:], false
-	return tea.Println(cmp.Or(rows, " "))()
+func (s *screen) redraw() tea.Cmd {
+	s.painter.Forget()
+	return tea.ClearScreen
 }

@@ -153,13 +153,13 @@ func (m *model) undo(string) (tea.Cmd, error) {
 		if err != nil {
 			return m.failed(err)
 		}
-		history := readHistory(a.Info())
+		history, err := a.History()
 		return func() tea.Cmd {
 			m.replay(history)
 			m.transcript.Note(transcript.Success, "Took back the last message, and reverted "+text.Count(reverted, "file")+".")
 			m.queue = append([]string{prompt}, m.queue...)
 			m.returnQueue()
-			return nil
+			return m.failed(err)()
 		}
 	}), nil
 }

@@ -32,17 +32,15 @@ type settingsModel struct {
 	screen
 	sources config.Sources
 	dialog  *settings.Screen
-	done    bool
 }
 
 func (m *settingsModel) Init() tea.Cmd { return m.enquire() }
 
 func (m *settingsModel) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	m.learn(msg)
-	var cmd tea.Cmd
-	m.done, cmd = m.dialog.Update(msg)
+	done, cmd := m.dialog.Update(msg)
 	key, pressed := msg.(tea.KeyPressMsg)
-	if m.done = m.done || key.String() == "ctrl+c"; m.done {
+	if done || key.String() == "ctrl+c" {
 		return m, tea.Quit
 	}
 	if pressed && m.dialog.Changed {
@@ -54,10 +52,7 @@ func (m *settingsModel) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 }
 
 func (m *settingsModel) View() tea.View {
-	if m.done {
-		return tea.NewView("")
-	}
-	return m.view(m.dialog.View(m.theme, m.width, m.room()))
+	return m.view(nil, m.dialog.View(m.theme, m.width, m.height))
 }
 
 func (m *model) editSettings(string) (tea.Cmd, error) {

@@ -60,7 +60,7 @@ type task struct {
 	verb    string
 	started time.Time
 	frame   int
-	cancel  context.CancelFunc
+	cancel  context.CancelCauseFunc
 	aborted bool
 	asking  bool // it waits for the person
 
@@ -72,7 +72,7 @@ type task struct {
 
 // start runs work in the background, and then takes the step that it returns.
 func (m *model) start(verb string, work func(context.Context) step) tea.Cmd {
-	ctx, cancel := context.WithCancel(m.ctx)
+	ctx, cancel := context.WithCancelCause(m.ctx)
 	m.task = &task{verb: verb, started: time.Now(), cancel: cancel}
 	go func() {
 		var last step
@@ -83,7 +83,7 @@ func (m *model) start(verb string, work func(context.Context) step) tea.Cmd {
 				last = func() tea.Cmd { panic(crash) }
 			}
 			m.mail.post(func() tea.Cmd {
-				cancel()
+				cancel(nil)
 				m.finish()
 				return last()
 			})
@@ -121,7 +121,7 @@ func (m *model) emit(e event.Event) {
 
 func (m *model) abort() {
 	m.task.aborted = true
-	m.task.cancel()
+	m.task.cancel(run.Abort())
 }
 
 func (m *model) finish() {

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -17,7 +18,6 @@ import (
 	"github.com/belay/belay/internal/app"
 	"github.com/belay/belay/internal/llm"
 	"github.com/belay/belay/internal/state/config"
-	"github.com/belay/belay/internal/sys/fault"
 )
 
 // Options is what the command line asks of the UI.
@@ -29,7 +29,7 @@ type Options struct {
 	Images  []llm.Image // for the first prompt
 
 	In      io.Reader
-	Out     io.Writer
+	Out     *os.File
 	NoColor bool
 	// Report returns what the command line would say on a topic.
 	Report func(context.Context, Topic, config.Sources, app.Options) (string, error)
@@ -55,27 +55,12 @@ func Run(ctx context.Context, o Options) error {
 	if err != nil {
 		return err
 	}
-	err = m.screen.show(ctx, m)
+	err = m.show(ctx, m)
 	m.shutDown()
 	if err == nil && m.failure == nil {
 		m.leave(o.Out)
 	}
 	return errors.Join(m.failure, err)
-}
-
-// show runs a program on the terminal.
-func (s *screen) show(ctx context.Context, m tea.Model) error {
-	p := tea.NewProgram(m, tea.WithInput(s.in), tea.WithOutput(s.out), tea.WithEnvironment(s.environ),
-		tea.WithColorProfile(s.theme.Profile), tea.WithFPS(120), tea.WithFilter(s.scrollback.filter))
-	defer context.AfterFunc(ctx, p.Quit)()
-	_, err := p.Run()
-	switch {
-	case errors.Is(err, tea.ErrProgramPanic):
-		return fault.New("internal", "the UI crashed, as shown above; nothing is lost, and `belay -c` goes on with the session")
-	case err != nil && !errors.Is(err, ErrInterrupted):
-		return fault.New("terminal_failed", "the terminal cannot be used (%w); try `belay exec`", err)
-	}
-	return err
 }
 
 // leave prints what should stay on the screen.
@@ -84,7 +69,7 @@ func (m *model) leave(out io.Writer) {
 	var rows []string
 	switch {
 	case !m.full:
-		rows = append(m.scrollback.rows, m.transcript.Flush(t, width)...)
+		rows = m.transcript.Flush(t, width)
 	case m.settings.UI.ExitTranscript:
 		rows = m.transcript.Summary(t, width)
 	default:

@@ -22,31 +22,32 @@ const (
 )
 
 func (m *model) View() tea.View {
-	if m.quitting && !m.full {
-		return tea.NewView("")
-	}
-	controls := m.controls()
+	t, controls := m.theme, m.controls()
 	var f look.Frame
-	switch room := m.room() - len(controls.Rows); {
-	case room <= 0:
-	case m.full:
-		f.Add(m.transcript.View(m.theme, m.width, room)...)
-		f.Add(make([]string, room-len(f.Rows))...)
-	default:
-		f.Add(m.transcript.Live(m.theme, m.width, min(room, maxLiveRows))...)
-	}
-	f.Attach(controls)
-	v := m.view(f)
+	room := max(m.height-len(controls.Rows), 0)
 	if m.full {
+		f.Add(m.transcript.View(t, m.width, room)...)
+		f.Add(make([]string, room-len(f.Rows))...)
+		f.Attach(controls)
+		v := m.view(nil, f)
 		v.WindowTitle = "belay: " + text.Line(filepath.Base(m.choices.cwd), 60)
+		return v
 	}
-	return v
+	if m.away {
+		return tea.View{}
+	}
+	finished := m.transcript.Flush(t, m.width)
+	f.Add(m.transcript.Live(t, m.width, min(room, maxLiveRows))...)
+	if f.Attach(controls); m.task != nil && m.composer.Empty() && m.overlays.shown == nil {
+		f.Cursor = nil // it then rests at the frame's top, where no resize can mislead the next paint
+	}
+	return m.view(finished, f)
 }
 
 // controls draws all that is below the transcript. Each part takes what it needs of the rows that the
 // more important ones have left.
 func (m *model) controls() look.Frame {
-	t, room := m.theme, m.room()
+	t, room := m.theme, m.height
 	take := func(rows ...string) []string {
 		rows = rows[:min(len(rows), room)]
 		room -= len(rows)

@@ -60,13 +60,20 @@ func (s *State) rewind() {
 	}
 }
 
-// History returns the records of the journal at path, without those that were taken back.
-func History(path string) ([]Record, error) {
+// History returns the journal's records, without those that were taken back. A session that is not
+// being saved has none.
+func (s *Session) History() ([]Record, error) {
+	if s.file == nil || len(s.Messages) == 0 {
+		return nil, nil
+	}
+	if err := s.flush(); err != nil { // a fork has not been written yet
+		return nil, s.failed(err)
+	}
 	var (
 		records []Record
 		starts  []int
 	)
-	err := Read(path, func(r Record) {
+	err := Read(s.Path(), func(r Record) {
 		switch {
 		case r.Rewind != nil && len(starts) > 0:
 			records, starts = records[:starts[len(starts)-1]], starts[:len(starts)-1]
