@@ -32,7 +32,8 @@ func TestUIDoesATaskWithAnApprovalAtEachWidth(t *testing.T) {
 			b.write("a.txt", "wrong\n")
 			p := b.terminal(width, 30, "--base-url", b.url, "--provider", "anthropic", "--confirm", "--verify", "grep right a.txt", "fix it")
 
-			for row := range strings.Lines(p.see("needs your approval", "- wrong", "+ right", "BUILD")) {
+			_, dialog, _ := strings.Cut(p.see("needs your approval", "- wrong", "+ right", "BUILD"), "needs your approval")
+			for row := range strings.Lines(dialog) {
 				if row = strings.TrimRight(row, "\n"); strings.HasPrefix(row, "│") && (ansi.StringWidth(row) != width || !strings.HasSuffix(row, "│")) {
 					t.Errorf("the dialog's border is broken in %q", row)
 				}

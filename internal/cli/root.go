@@ -103,12 +103,15 @@ func newRootCommand(g *globals) *cobra.Command {
 	return root
 }
 
-// misspelt reports whether the first word of a prompt was more likely meant for a command.
+// misspelt reports whether the first word of a prompt is a command's name but for one slip.
 func misspelt(root *cobra.Command, word string) bool {
-	root.SuggestionsMinimumDistance = 2
-	return len(word) > 3 && slices.ContainsFunc(root.SuggestionsFor(word), func(name string) bool {
-		return name[:2] == word[:2] && len(name) <= len(word)+1
-	})
+	near := func(distance int, also func(name string) bool) bool {
+		root.SuggestionsMinimumDistance = distance
+		return slices.ContainsFunc(root.SuggestionsFor(word), also)
+	}
+	letters := func(s string) []byte { return slices.Sorted(slices.Values([]byte(s))) }
+	return len(word) > 3 && (near(1, func(name string) bool { return len(name) <= len(word)+1 }) ||
+		near(2, func(name string) bool { return slices.Equal(letters(name), letters(word)) }))
 }
 
 // showHelp is the run function of a command that only groups others, for which it takes any arguments.

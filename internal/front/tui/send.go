@@ -41,8 +41,10 @@ func (m *model) submit(draft string, followUp bool) tea.Cmd {
 	cmd, err := m.dispatch(draft, followUp)
 	if err != nil {
 		m.complain(err)
-		m.queue = slices.Insert(m.queue, 0, draft)
-		m.returnQueue()
+		if m.task == nil {
+			m.returnQueue()
+		}
+		m.giveBack(draft)
 	}
 	return cmd
 }
@@ -96,9 +98,17 @@ func (m *model) advance() tea.Cmd {
 // returnQueue puts what was waiting back in the composer, since what it was to follow did not happen.
 func (m *model) returnQueue() {
 	if len(m.queue) > 0 {
-		m.composer.SetText(strings.TrimRight(strings.Join(append(m.queue, m.composer.Text()), "\n\n"), "\n"))
+		m.giveBack(strings.Join(m.queue, "\n\n"))
 		m.queue = nil
 	}
+}
+
+// giveBack puts a draft before whatever has been typed since.
+func (m *model) giveBack(draft string) {
+	if !m.composer.Empty() {
+		draft += "\n\n" + m.composer.Text()
+	}
+	m.composer.SetText(draft)
 }
 
 func (m *model) steer(draft string) error {

@@ -157,8 +157,8 @@ func (m *model) undo(string) (tea.Cmd, error) {
 		return func() tea.Cmd {
 			m.replay(history)
 			m.transcript.Note(transcript.Success, "Took back the last message, and reverted "+text.Count(reverted, "file")+".")
-			m.queue = append([]string{prompt}, m.queue...)
 			m.returnQueue()
+			m.giveBack(prompt)
 			return m.failed(err)()
 		}
 	}), nil
