@@ -34,6 +34,7 @@ type Server struct {
 	mu         sync.Mutex
 	steps      []Step
 	toolless   Step
+	respond    func(Request) Step
 	window     int
 	unchecked  bool
 	requests   []Request
@@ -63,6 +64,10 @@ func (s *Server) Append(steps ...Step) { s.locked(func() { s.steps = append(s.st
 
 // SetToolless sets the reply to every request that offers no tools. Such requests use no step.
 func (s *Server) SetToolless(step Step) { s.locked(func() { s.toolless = step }) }
+
+// Respond answers every valid request from now on by what it says, for conversations that run side by
+// side. Requests call respond concurrently, and it may wait.
+func (s *Server) Respond(respond func(Request) Step) { s.locked(func() { s.respond = respond }) }
 
 // SetWindow makes a request of more tokens than this overflow, at four bytes of body to the token.
 // Zero means no limit.
@@ -124,8 +129,11 @@ func (s *Server) serve(running context.Context, w http.ResponseWriter, r *http.R
 		http.NotFound(w, r)
 		return
 	}
-	var unchecked bool
-	s.locked(func() { unchecked = s.unchecked })
+	var (
+		unchecked bool
+		respond   func(Request) Step
+	)
+	s.locked(func() { unchecked, respond = s.unchecked, s.respond })
 	var invalid error
 	if unchecked {
 		size, _ := io.Copy(io.Discard, r.Body)
@@ -138,7 +146,10 @@ func (s *Server) serve(running context.Context, w http.ResponseWriter, r *http.R
 		x.Size, invalid = len(x.Body), x.check(f)
 	}
 
-	step := s.record(x, f, invalid, unchecked)
+	step := s.record(x, f, invalid, unchecked, respond != nil)
+	if respond != nil && step.Status == 0 {
+		step = respond(x.Request)
+	}
 	for name, value := range step.Headers {
 		w.Header().Set(name, value)
 	}
@@ -157,7 +168,7 @@ func (s *Server) serve(running context.Context, w http.ResponseWriter, r *http.R
 }
 
 // record logs a request and returns its answer.
-func (s *Server) record(x *exchange, f format, invalid error, unchecked bool) (step Step) {
+func (s *Server) record(x *exchange, f format, invalid error, unchecked, answered bool) (step Step) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	x.n = len(s.requests) + 1
@@ -167,6 +178,7 @@ func (s *Server) record(x *exchange, f format, invalid error, unchecked bool) (s
 	case s.window > 0 && x.tokens() > s.window:
 		x.Overflow = true
 		step = Step{Status: http.StatusBadRequest, Body: f.failure(http.StatusBadRequest, f.overflow(x.tokens(), s.window))}
+	case answered:
 	case !scripted:
 		step = s.toolless
 	case len(s.steps) == 0:
@@ -178,7 +190,7 @@ func (s *Server) record(x *exchange, f format, invalid error, unchecked bool) (s
 		s.rejections = append(s.rejections, fmt.Sprintf("request %d: %v", x.n, invalid))
 		step = Step{Status: http.StatusBadRequest, Body: f.failure(http.StatusBadRequest, invalid.Error())}
 	}
-	if len(x.Tools) > 0 {
+	if len(x.Tools) > 0 && !answered {
 		if where := firstDifference(s.prefix, x.prefix); where != "" {
 			s.breaks = append(s.breaks, fmt.Sprintf("request %d: %s changed", x.n, where))
 		}
