@@ -24,13 +24,18 @@ import (
 // tiny keeps compaction out of the figures.
 var tiny = llm.Usage{Input: 100, Output: 10}
 
-func BenchmarkExec(b *testing.B) {
-	binary := filepath.Join(b.TempDir(), "belay")
-	build := exec.Command("go", "build", "-o", binary, "../cmd/belay")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := build.CombinedOutput(); err != nil {
+func build(b *testing.B) (binary string) {
+	binary = filepath.Join(b.TempDir(), "belay")
+	cmd := exec.Command("go", "build", "-o", binary, "../cmd/belay")
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := cmd.CombinedOutput(); err != nil {
 		b.Fatalf("%v: %s", err, out)
 	}
+	return binary
+}
+
+func BenchmarkExec(b *testing.B) {
+	binary := build(b)
 	for _, w := range []workload{
 		{name: "text"},
 		{name: "read100", turns: 100, call: read},

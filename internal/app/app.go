@@ -91,8 +91,7 @@ func open(ctx context.Context, o Options, s *session.Session) (*App, error) {
 		log:     logging.Open(o.Settings.Log, append(o.Settings.Secrets(), o.APIKey)),
 	}
 	if err := a.build(ctx, s); err != nil {
-		a.release()
-		return nil, err
+		return nil, errors.Join(err, a.release())
 	}
 	return a, nil
 }
