@@ -55,7 +55,7 @@ func TestPlanQuestionsApprovalThenEdits(t *testing.T) {
 		t.Fatal("plan mode wrote a file")
 	}
 	p.press("a")
-	p.idle("Verified", "✓ test -e a.txt", "✓ grep built a.txt", "BUILD")
+	p.idle("You approved the plan", "Verified", "✓ test -e a.txt", "✓ grep built a.txt", "BUILD")
 	for i, want := range []string{
 		"error=true write_file was refused: plan mode", "error=false The user answered", "add a check", "error=false The user approved",
 		"error=false Created a.txt", "error=true submit_plan was refused",

@@ -133,7 +133,7 @@ func (m *model) verify(check string) (tea.Cmd, error) {
 	}), nil
 }
 
-var errKept = errors.New("nothing was undone")
+var errKept = errors.New("the person said no")
 
 func (m *model) undo(string) (tea.Cmd, error) {
 	a := m.app
@@ -141,7 +141,7 @@ func (m *model) undo(string) (tea.Cmd, error) {
 		var reverted int
 		prompt, err := a.Rewind(ctx, func(prompt string, files *snapshot.Revert) error {
 			if len(files.Conflicts) > 0 {
-				return fmt.Errorf("%w, because your later edits conflict in %s; move them aside first", errKept, text.Line(strings.Join(files.Conflicts, ", "), 1000))
+				return fmt.Errorf("nothing was undone, because your later edits conflict in %s; move them aside first", text.Line(strings.Join(files.Conflicts, ", "), 1000))
 			}
 			reverted = len(files.Steps)
 			d := dialog.NewConfirm("Undo", describeUndo(prompt, files))
@@ -150,6 +150,9 @@ func (m *model) undo(string) (tea.Cmd, error) {
 			}
 			return nil
 		})
+		if errors.Is(err, errKept) {
+			return m.failed(nil)
+		}
 		if err != nil {
 			return m.failed(err)
 		}

@@ -3,6 +3,7 @@ package tui
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -51,20 +52,39 @@ func reporting(topic Topic) func(*model, string) (tea.Cmd, error) {
 			if err != nil {
 				return m.failed(err)
 			}
-			if topic == Permissions {
-				report = mode + "\n\n" + report
-				if len(grants) > 0 {
-					report += "\nAllowed for this session: " + strings.Join(grants, ", ")
-				}
+			lines := strings.Split(strings.TrimRight(report, "\n"), "\n")
+			switch {
+			case topic == Logs:
+				slices.Reverse(lines)
+			case topic == Permissions && len(grants) > 0:
+				lines = append([]string{mode, "Allowed for this session: " + strings.Join(grants, ", "), ""}, lines...)
+			case topic == Permissions:
+				lines = append([]string{mode, ""}, lines...)
 			}
 			return step(func() tea.Cmd {
-				m.overlays.open(dialog.NewPager(string(topic), func(t *look.Theme, width int) []string {
-					return t.Wrap(strings.TrimRight(report, "\n"), width)
-				}), nil)
+				m.overlays.open(dialog.NewPager(string(topic), func(t *look.Theme, width int) []string { return refit(t, lines, width) }), nil)
 				return nil
 			})
 		}, nil
 	}
+}
+
+// refit wraps the command line's rows again. Each has a label, a gap and a value that may go on below.
+func refit(t *look.Theme, lines []string, width int) (rows []string) {
+	for i := 0; i < len(lines); i++ {
+		line := look.Plain(lines[i])
+		for ; i+1 < len(lines) && strings.HasPrefix(lines[i+1], "    "); i++ {
+			line += " " + strings.TrimSpace(look.Plain(lines[i+1]))
+		}
+		_, value, _ := strings.Cut(strings.TrimLeft(line, " "), "  ")
+		value = strings.TrimLeft(value, " ")
+		if label := strings.TrimSuffix(line, value); value != "" && t.Width(label) <= width/2 {
+			rows = append(rows, t.Hang(t.Muted.Paint(label), t.Wrap(value, width-t.Width(label)))...)
+		} else {
+			rows = append(rows, t.Wrap(line, width)...)
+		}
+	}
+	return rows
 }
 
 func (m *model) copyAnswer(string) (tea.Cmd, error) {

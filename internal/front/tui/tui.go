@@ -42,7 +42,7 @@ type Topic string
 const (
 	Permissions Topic = "Permissions"
 	Servers     Topic = "MCP servers"
-	Logs        Topic = "Log"
+	Logs        Topic = "Log, newest first"
 )
 
 // ErrInterrupted says that a SIGINT ended the UI.

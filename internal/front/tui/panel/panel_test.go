@@ -83,7 +83,7 @@ func TestEveryPanelFits(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		theme, width, s := looktest.Theme(t), looktest.Width(t), looktest.Text(t, "/")
 		sandbox := event.Sandbox{Backend: s}
-		rows := Welcome{s, s, s, s, s, sandbox, true}.Rows(theme, width)
+		rows := Welcome{s, s, s, s, s, sandbox}.Rows(theme, width)
 		rows = append(rows, Todos(theme, []event.TodoItem{{Content: s}}, width, rapid.IntRange(0, 3).Draw(t, "rows"))...)
 		rows = append(rows, Activity{Verb: s, Hint: s, Elapsed: time.Hour}.Row(theme, width),
 			Status{ToBuild: true, Model: s, Thinking: s, Dir: s, Profile: s, Sandbox: sandbox}.Row(theme, width))

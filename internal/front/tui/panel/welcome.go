@@ -16,7 +16,6 @@ const (
 type Welcome struct {
 	Version, Model, Dir, Agent, Profile string
 	Sandbox                             event.Sandbox
-	Hints                               bool
 }
 
 // Rows returns the greeting.
@@ -48,10 +47,5 @@ func (w Welcome) Rows(t *look.Theme, width int) []string {
 	if width < minBox {
 		return t.Fit(bare, width)
 	}
-	rows := t.Box(t.Faint, title, inner, min(max(widest+look.BoxSides, 44), width)).Rows
-	if w.Hints {
-		keys := t.Keys(width-2, "/", "commands", "@", "files", "!", "shell", "shift+tab", "plan mode")
-		rows = append(rows, "  "+keys)
-	}
-	return t.Fit(rows, width)
+	return t.Fit(t.Box(t.Faint, title, inner, min(max(widest+look.BoxSides, 44), width)).Rows, width)
 }
