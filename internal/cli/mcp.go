@@ -14,17 +14,18 @@ import (
 func newMCPCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "mcp",
-		Short: "Add, list, remove and log in to MCP servers",
+		Short: "Use MCP servers, or be one",
 		Long: "MCP servers give the model more tools. Yours are in mcp.json in Belay's home, in the usual\n" +
 			"mcpServers format. A project's .belay/mcp.json or .mcp.json counts once you run `belay trust`.",
 		Example: `  belay mcp add memory -- npx -y @modelcontextprotocol/server-memory
   belay mcp add tracker https://mcp.example.com/mcp
   belay mcp login tracker
-  belay mcp list --check`,
+  belay mcp list --check
+  belay mcp install        # let Claude Code or Codex hand jobs to Belay`,
 		Args: cobra.ArbitraryArgs,
 		RunE: showHelp,
 	}
-	cmd.AddCommand(newMCPAddCommand(g), newMCPListCommand(g), newMCPRemoveCommand(g), newMCPLoginCommand(g))
+	cmd.AddCommand(newMCPAddCommand(g), newMCPListCommand(g), newMCPRemoveCommand(g), newMCPLoginCommand(g), newMCPServeCommand(g), newMCPInstallCommand(g))
 	return cmd
 }
 

@@ -22,6 +22,7 @@ type Rejection struct {
 	Field          string // "profile", "allow" or "read_roots"
 	Value          string
 	Reason, Remedy string
+	Actionable     bool // as in a [Decision]
 }
 
 // Narrow returns a policy that allows only what both p and the request do. It is an error to name a
@@ -36,7 +37,7 @@ func (p *Policy) Narrow(req Request) (*Policy, []Rejection, error) {
 		if req.Profile.above(p.Profile()) {
 			rejected = append(rejected, Rejection{
 				Field: "profile", Value: string(req.Profile),
-				Reason: "it is wider than " + string(p.Profile()), Remedy: "start the run itself with that profile",
+				Reason: "it is wider than " + string(p.Profile()), Remedy: "start the run itself with that profile", Actionable: true,
 			})
 		} else if req.Profile != p.Profile() {
 			n.profiles = append(slices.Clip(p.profiles), req.Profile)
@@ -49,7 +50,7 @@ func (p *Policy) Narrow(req Request) (*Policy, []Rejection, error) {
 				n.readRoots = append(n.readRoots, dir)
 			} else {
 				rejected = append(rejected, Rejection{
-					Field: "read_roots", Value: root, Reason: "it is not within a read root", Remedy: "add it to read_roots" + toCeiling,
+					Field: "read_roots", Value: root, Reason: "it is not within a read root", Remedy: "add it to read_roots" + toCeiling, Actionable: true,
 				})
 			}
 		}
@@ -58,7 +59,7 @@ func (p *Policy) Narrow(req Request) (*Policy, []Rejection, error) {
 		var kept []Rule
 		for _, r := range req.Allow {
 			if d, refused := n.refuses(r); refused {
-				rejected = append(rejected, Rejection{Field: "allow", Value: r.String(), Reason: d.Reason, Remedy: d.Remedy})
+				rejected = append(rejected, Rejection{Field: "allow", Value: r.String(), Reason: d.Reason, Remedy: d.Remedy, Actionable: d.Actionable})
 				if r.verb != verbRead && r.verb != verbWrite { // which must stay, for the list to go on limiting files
 					continue
 				}

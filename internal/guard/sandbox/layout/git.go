@@ -72,6 +72,10 @@ func (r *repository) guard(dir, top string, depth int) {
 	r.add(dir, "hooks", "config.worktree", "commondir")
 	r.guardConfig(filepath.Join(dir, "config"), top, 0)
 	for _, worktree := range folders(filepath.Join(dir, "worktrees")) {
+		// Git writes this file last. Until then, guarding the folder would move its files aside as they appear.
+		if _, err := os.Lstat(filepath.Join(worktree, "commondir")); err != nil {
+			continue
+		}
 		r.add(worktree, "config.worktree", "commondir", "gitdir")
 		r.guardModules(filepath.Join(worktree, "modules"), depth)
 	}

@@ -1,0 +1,94 @@
+package mcpserver
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/belay/belay/internal/app"
+	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/guard/policy"
+	"github.com/belay/belay/internal/state/config"
+	"github.com/belay/belay/internal/work/job"
+)
+
+type capabilitiesOutput struct {
+	Version      string        `json:"version"`
+	ProjectRoot  string        `json:"project_root"`
+	Provider     string        `json:"provider"`
+	DefaultModel string        `json:"default_model"`
+	Models       []string      `json:"models" jsonschema:"empty if the provider takes any name"`
+	Efforts      []string      `json:"efforts"`
+	Profiles     []profile     `json:"profiles" jsonschema:"those that a job may ask for"`
+	Limits       limits        `json:"limits"`
+	Ceiling      ceilingPlace  `json:"ceiling"`
+	Sandbox      event.Sandbox `json:"sandbox"`
+	Warnings     []string      `json:"warnings"`
+}
+
+type profile struct {
+	Name    policy.Profile `json:"name"`
+	Default bool           `json:"default,omitempty"`
+	Write   bool           `json:"write"`
+	Hosts   []string       `json:"hosts" jsonschema:"that its commands may reach"`
+}
+
+type limits struct {
+	MaxRunningJobs   int   `json:"max_running_jobs"`
+	DefaultTimeoutMs int64 `json:"default_timeout_ms"`
+	MaxTimeoutMs     int   `json:"max_timeout_ms"`
+	IdleTimeoutMs    int64 `json:"idle_timeout_ms"`
+	DefaultWaitMs    int   `json:"default_wait_ms"`
+	MaxAttempts      int   `json:"max_attempts"`
+	MaxResponseBytes int   `json:"max_response_bytes"`
+	RetentionDays    int   `json:"retention_days"`
+}
+
+type ceilingPlace struct {
+	Path    string `json:"path"`
+	Present bool   `json:"present"`
+}
+
+func (s *Server) limits(ctx context.Context, draft string) (app.Limits, error) {
+	task := s.Base
+	task.Cwd = s.Jobs.Root.Cwd
+	return s.Jobs.Limits(ctx, task, draft)
+}
+
+func profiles(l app.Limits) (all []profile) {
+	for _, name := range policy.Profiles() {
+		if p := l.Policies[name]; p != nil {
+			c := p.Confinement()
+			all = append(all, profile{Name: name, Default: name == policy.ResearchReadonly, Write: !c.ReadOnly, Hosts: window(c.Hosts, 0, defaultListed)})
+		}
+	}
+	return all
+}
+
+func (s *Server) capabilities(ctx context.Context, _ *mcp.CallToolRequest, _ struct{}) (out capabilitiesOutput, err error) {
+	l, err := s.limits(ctx, "")
+	if err != nil {
+		return out, err
+	}
+	settings := l.Settings
+	model, err := app.Connect(app.Options{Settings: settings, APIKey: s.Base.APIKey}, event.Model{})
+	warnings := settings.Warnings
+	if err != nil {
+		warnings = append([]string{"no job can start: " + err.Error()}, warnings...)
+	}
+	out = capabilitiesOutput{
+		Version: app.Version(), ProjectRoot: s.Jobs.Root.Workspace, Provider: cmp.Or(model.Provider, settings.Provider), DefaultModel: model.ID,
+		Efforts: config.ThinkingLevels(), Profiles: profiles(l), Ceiling: ceilingPlace{l.Saved.Path, l.Saved.Present}, Sandbox: l.Sandbox, Warnings: brief(warnings),
+		Limits: limits{
+			MaxRunningJobs: settings.Jobs.MaxRunning, DefaultTimeoutMs: defaultTimeout.Milliseconds(), MaxTimeoutMs: maxTimeoutMs,
+			IdleTimeoutMs: settings.IdleTimeout.Milliseconds(), DefaultWaitMs: defaultWaitMs, MaxAttempts: job.MaxAttempts,
+			MaxResponseBytes: MaxReplyBytes, RetentionDays: settings.Jobs.RetentionDays,
+		},
+	}
+	models := app.KnownModels(settings, out.Provider)
+	return fit(len(models), func(n int) (capabilitiesOutput, error) {
+		out.Models = window(models, 0, n)
+		return out, nil
+	})
+}

@@ -1,0 +1,167 @@
+package mcpserver
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"math"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/belay/belay/internal/app"
+	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/sys/text"
+)
+
+const (
+	pageCharacters = 8000
+	clipBytes      = 500  // of a command or a message
+	outputBytes    = 3000 // of a check's output, and of the answer in a report
+)
+
+type section string
+
+const (
+	summarySection      section = "summary"
+	reportSection       section = "agent_report"
+	verificationSection section = "verification"
+	responseSection     section = "response"
+	allSections         section = "all"
+)
+
+type resultInput struct {
+	JobID   string  `json:"job_id"`
+	Section section `json:"section,omitempty" jsonschema:"summary by default; response is the model's whole answer"`
+	Offset  int     `json:"offset,omitempty" jsonschema:"the next_offset of an earlier page of response, or of verification when that is the section"`
+	Limit   int     `json:"limit,omitempty" jsonschema:"the most characters of response, or entries of each list in verification"`
+}
+
+type resultOutput struct {
+	status
+	Summary      *summary      `json:"summary,omitempty"`
+	AgentReport  *agentReport  `json:"agent_report,omitempty" jsonschema:"the model's own account, which nothing has checked"`
+	Verification *verification `json:"verification,omitempty"`
+	Response     *response     `json:"response,omitempty"`
+}
+
+type summary struct {
+	Model        string         `json:"model"`
+	Turns        int            `json:"turns"`
+	Usage        event.Usage    `json:"usage"`
+	Checks       int            `json:"checks"`
+	Blockers     int            `json:"blockers"`
+	FilesChanged int            `json:"files_changed"`
+	Error        *event.Failure `json:"error,omitempty"`
+}
+
+type agentReport struct {
+	StopReason event.StopReason `json:"stop_reason"`
+	Text       string           `json:"text"`
+	Structured any              `json:"structured,omitempty" jsonschema:"the answer as JSON, if it matched json_schema and is small"`
+	Truncated  bool             `json:"truncated,omitempty" jsonschema:"the section response has all of it"`
+}
+
+type verification struct {
+	Checks     []event.Check    `json:"checks"`
+	Artifacts  []event.Artifact `json:"artifacts"`
+	Blockers   []blocker        `json:"blockers"`
+	Changes    []event.Change   `json:"changes"`
+	Sandbox    string           `json:"sandbox"`
+	NextOffset int              `json:"next_offset,omitempty" jsonschema:"present if a list goes on"`
+}
+
+type response struct {
+	Text       string `json:"text"`
+	Total      int    `json:"total" jsonschema:"characters in the whole answer"`
+	NextOffset int    `json:"next_offset,omitempty" jsonschema:"present if it goes on"`
+}
+
+type blocker struct {
+	Source      string `json:"source" jsonschema:"who refused: hard_deny, containment, ceiling, request, profile, sandbox, proxy, or policy_ceiling at the start"`
+	Rule        string `json:"rule,omitempty"`
+	Tool        string `json:"tool,omitempty"`
+	Command     string `json:"command,omitempty"`
+	Message     string `json:"message"`
+	Actionable  bool   `json:"actionable" jsonschema:"whether another start could get past it, once the remedy has been followed"`
+	NeedsPerson bool   `json:"needs_person" jsonschema:"the remedy is a change to the ceiling, which only the person may make"`
+	Remedy      string `json:"remedy"`
+	Blocking    bool   `json:"blocking" jsonschema:"it made the outcome blocked"`
+}
+
+func newBlocker(b event.Blocker) blocker {
+	return blocker{
+		Source: b.Source, Rule: text.Clip(b.Rule, clipBytes), Tool: b.Tool, Command: text.Clip(b.Command, clipBytes), Message: text.Clip(b.Message, clipBytes),
+		Actionable: b.Actionable, NeedsPerson: app.NeedsCeiling(b), Remedy: text.Clip(inToolTerms(b.Remedy), clipBytes), Blocking: b.Blocking,
+	}
+}
+
+func (s *Server) result(ctx context.Context, _ *mcp.CallToolRequest, in resultInput) (out resultOutput, err error) {
+	j, err := s.Jobs.Get(ctx, in.JobID)
+	if err := cmp.Or(err, within("offset", in.Offset, math.MaxInt32), within("limit", in.Limit, math.MaxInt32)); err != nil {
+		return out, err
+	}
+	if out.status, err = s.status(ctx, j); err != nil || !j.Finished() {
+		return out, err
+	}
+	r, asked := out.result, cmp.Or(in.Section, summarySection)
+	wants := func(part section) bool { return asked == part || asked == allSections }
+	if wants(summarySection) {
+		out.Summary = summarize(r)
+	}
+	answer := []rune(r.Result)
+	// Room counts characters of the answer, and every other part shrinks in step with it.
+	return fit(2*pageCharacters, func(room int) (resultOutput, error) {
+		if wants(reportSection) {
+			out.AgentReport = report(r, min(room/2, outputBytes))
+		}
+		if entries := max(room/100, 1); asked == verificationSection {
+			out.Verification = verify(r.Receipt, in.Offset, min(cmp.Or(in.Limit, entries), entries), min(room, outputBytes))
+		} else if asked == allSections {
+			out.Verification = verify(r.Receipt, 0, entries, min(room/2, outputBytes))
+		}
+		if wants(responseSection) {
+			page := window(answer, in.Offset, min(cmp.Or(in.Limit, pageCharacters), room))
+			if out.Response = (&response{Text: string(page), Total: len(answer)}); in.Offset+len(page) < len(answer) {
+				out.Response.NextOffset = in.Offset + len(page)
+			}
+		}
+		return out, nil
+	})
+}
+
+func summarize(r *event.Result) *summary {
+	s := &summary{
+		Model: text.Line(r.Model.ID, 200), Turns: r.Turns, Usage: r.Usage,
+		Checks: len(r.Receipt.Checks), Blockers: len(r.Receipt.Blockers), FilesChanged: len(r.Receipt.Changes),
+	}
+	if r.Error != nil {
+		s.Error = &event.Failure{Code: r.Error.Code, Message: text.Clip(inToolTerms(r.Error.Message), 2*clipBytes)}
+	}
+	return s
+}
+
+func report(r *event.Result, room int) *agentReport {
+	report := &agentReport{StopReason: r.StopReason, Text: text.Clip(r.Result, room), Truncated: len(r.Result) > room}
+	if r.Structured != nil && len(r.Structured) <= room {
+		_ = json.Unmarshal(r.Structured, &report.Structured) // the run has parsed it before
+	}
+	return report
+}
+
+// verify returns n entries from offset of each list of evidence.
+func verify(r event.Receipt, offset, n, room int) *verification {
+	v := &verification{
+		Checks: window(r.Checks, offset, n), Artifacts: window(r.Artifacts, offset, n), Changes: window(r.Changes, offset, n),
+		Blockers: []blocker{}, Sandbox: r.Sandbox.String(),
+	}
+	for i, c := range v.Checks {
+		v.Checks[i].Command, v.Checks[i].Output = text.Clip(c.Command, clipBytes), text.Clip(c.Output, room)
+	}
+	for _, b := range window(r.Blockers, offset, n) {
+		v.Blockers = append(v.Blockers, newBlocker(b))
+	}
+	if offset+n < max(len(r.Checks), len(r.Artifacts), len(r.Changes), len(r.Blockers)) {
+		v.NextOffset = offset + n
+	}
+	return v
+}

@@ -1,0 +1,36 @@
+package ceiling
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"strings"
+
+	"github.com/belay/belay/internal/guard/policy"
+	"github.com/belay/belay/internal/state/store"
+)
+
+// Suggest returns the entry that a past denial asks for, and the key that would hold it. It returns
+// nothing if no entry would help, or the denial does not say which.
+func Suggest(d store.Denial) (list, entry string) {
+	// The policy has already worked out the narrowest rule that would do, and its remedy names that.
+	for _, list := range []string{"allow", "exceptions"} {
+		if before, _, ok := strings.Cut(d.Remedy, ") to "+list+" in the ceiling"); ok {
+			_, entry, _ = strings.Cut(before, "add ")
+			return list, entry + ")"
+		}
+	}
+	if _, after, ok := strings.Cut(d.Remedy, "--allow-host "); ok && after != "HOST" {
+		host, _, _ := strings.Cut(after, ",")
+		return "allow_hosts", host
+	}
+	var action policy.Action
+	_ = json.Unmarshal(d.Action, &action) // one that is damaged names no path
+	switch {
+	case d.Source != string(policy.SourceContainment):
+	case d.Rule == "read_roots" && len(action.Reads) == 1:
+		return d.Rule, filepath.Dir(action.Reads[0])
+	case d.Rule == "write_roots" && len(action.Writes) == 1:
+		return d.Rule, filepath.Dir(action.Writes[0])
+	}
+	return "", ""
+}
