@@ -126,3 +126,25 @@ func (b jobBox) awaitJob(id string) string {
 	b.sh("until belay job result " + id + " 2>/dev/null; do sleep 0.01; done")
 	return id
 }
+
+func TestAJobGoesOnFromTheUnappliedWorkOfItsSession(t *testing.T) {
+	b := newJobBox(t, calls(bash("echo first >first.txt")), done, calls(bash("cp first.txt second.txt")), done, hang).committed()
+	first := b.job("start", "--worktree", "begin")
+	b.verdict(first)
+	second := b.job("start", "--session-id", first, "--verify", "test -s second.txt", "go on")
+	b.verdict(second).want("outcome", "verified_success")
+	if breaks := b.mock.PrefixBreaks(); len(breaks) > 0 || b.read("first.txt") != "" {
+		t.Errorf("prefix breaks %q, and the checkout has %q", breaks, b.read("first.txt"))
+	}
+	b.contains(b.job("diff", second), "+++ b/first.txt", "+++ b/second.txt")
+	b.refused([]string{"prune", second}, "never applied")
+
+	writer := b.job("start", "write")
+	b.refused([]string{"apply", second}, "LOCK_CONFLICT", writer)
+	b.job("cancel", writer)
+	b.write("first.txt", "mine\n")
+	b.refused([]string{"apply", second}, "apply_conflict", "first.txt")
+	b.sh("test ! -e second.txt; rm first.txt")
+	b.contains(b.job("apply", second), "to 2 files")
+	b.status(first).want("worktree.state", "superseded")
+}

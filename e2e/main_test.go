@@ -19,7 +19,13 @@ var (
 	goCache string // the developer's build cache, which spares each test project a build of the standard library
 )
 
+// builtBinary is the variable in which a test that runs itself again passes the binary on.
+const builtBinary = "BELAY_E2E_BINARY"
+
 func TestMain(m *testing.M) {
+	if binary = os.Getenv(builtBinary); binary != "" {
+		os.Exit(m.Run())
+	}
 	dir, err := os.MkdirTemp("", "belay-e2e-")
 	if err == nil {
 		binary = filepath.Join(dir, "belay")

@@ -205,34 +205,6 @@ func (r *runner) watch(ctx context.Context) {
 	}
 }
 
-// feed passes on the turns that are sent, until the job is closed.
-func (r *runner) feed(ctx context.Context, inbox *run.Inbox) {
-	for fed := 0; pause(ctx); {
-		j, err := r.load(ctx, r.Job.ID)
-		if err != nil {
-			continue
-		}
-		switch idleSince := r.idleSince.Load(); {
-		case fed < j.Sent:
-			messages, _ := r.DB.JobMessages(ctx, j.ID, fed) // the next pass tries again
-			for _, message := range messages {
-				r.idleSince.Store(0)
-				inbox.FollowUp(message)
-			}
-			fed += len(messages)
-		case j.Closed:
-			inbox.Close()
-			return
-		case r.CloseAfter > 0 && idleSince > 0 && time.Since(time.UnixMilli(idleSince)) > r.CloseAfter:
-			_, _ = r.update(ctx, j.ID, func(j *Job) error {
-				j.Closed = true
-				j.Warnings = append(j.Warnings, fmt.Sprintf("the job was closed after %s with no further turn; to go on, start one with the session id %s", r.CloseAfter, j.Session))
-				return nil
-			})
-		}
-	}
-}
-
 // note adds a warning to the record, if it can.
 func (r *runner) note(format string, args ...any) {
 	_, _ = r.update(context.Background(), r.Job.ID, func(j *Job) error {

@@ -3,7 +3,9 @@ package worktree
 import (
 	"context"
 	"io"
+	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -32,9 +34,9 @@ func (g Git) Apply(ctx context.Context, t Tree, work string) (changed []string, 
 		if err != nil {
 			return err
 		}
-		// A folder that is in a file's way is for the last step to judge.
-		paths = slices.DeleteFunc(paths, func(path string) bool {
-			info, err := os.Lstat(filepath.Join(t.Checkout, path))
+		// A folder that stands where a file should is judged as an obstacle.
+		paths = slices.DeleteFunc(paths, func(name string) bool {
+			info, err := os.Lstat(filepath.Join(t.Checkout, name))
 			return err == nil && info.IsDir()
 		})
 		current, err := writeTree(ctx, repo, t.Checkout, paths)
@@ -48,6 +50,9 @@ func (g Git) Apply(ctx context.Context, t Tree, work string) (changed []string, 
 		if changed, err = differing(ctx, repo, current, merged); err != nil {
 			return err
 		}
+		if obstacle := t.obstacle(changed); obstacle != "" {
+			return t.conflict(text.Line(obstacle, 200) + " is in the way")
+		}
 		// Git looks at every file before it writes any, and must not be stopped half-way.
 		if _, err = repo.Output(context.WithoutCancel(ctx), nil, "read-tree", "-m", "-u", current, merged); err != nil {
 			return t.conflict(err.Error())
@@ -55,6 +60,34 @@ func (g Git) Apply(ctx context.Context, t Tree, work string) (changed []string, 
 		return nil
 	})
 	return changed, err
+}
+
+// obstacle returns a file above or below one of the paths that are about to change, which is not itself
+// among them. Git would delete it without a word if it were ignored.
+func (t Tree) obstacle(changing []string) (found string) {
+	expected := map[string]bool{}
+	for _, name := range changing {
+		expected[name] = true
+	}
+	check := func(name string, isDir bool) {
+		if !isDir && !expected[name] {
+			found = name
+		}
+	}
+	checkout := os.DirFS(t.Checkout)
+	for _, name := range changing {
+		for above := path.Dir(name); above != "."; above = path.Dir(above) {
+			info, err := fs.Lstat(checkout, above)
+			check(above, err != nil || info.IsDir())
+		}
+		if info, err := fs.Lstat(checkout, name); err == nil && info.IsDir() {
+			_ = fs.WalkDir(checkout, name, func(below string, entry fs.DirEntry, err error) error {
+				check(below, err == nil && entry.IsDir())
+				return nil
+			})
+		}
+	}
+	return found
 }
 
 // merge returns the tree that has both sides' changes to the base.

@@ -1,0 +1,145 @@
+//go:build unix
+
+package worktree
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/belay/belay/internal/sys/fault"
+)
+
+type fixture struct {
+	*testing.T
+	Git
+	Tree
+}
+
+// start commits what script makes, and gives that a worktree.
+func start(t *testing.T, script string, change ...func(*Tree)) fixture {
+	t.Parallel()
+	root, _ := filepath.EvalSymlinks(t.TempDir())
+	f := fixture{T: t, Git: Git{Environ: []string{"PATH=" + os.Getenv("PATH"), "HOME=" + root, "GIT_CONFIG_NOSYSTEM=1"}}}
+	f.Tree = Tree{Checkout: filepath.Join(root, "repo"), Path: filepath.Join(root, "trees", "one"), Branch: "work", Ref: "refs/belay/jobs/one"}
+	f.sh(root, "git config --global user.name t; git config --global user.email t@example.invalid; git init -q repo")
+	f.Base = f.sh(f.Checkout, "seq 20 >a.txt; "+script+"; git add .; git commit -qm base; git rev-parse HEAD")
+	f.Start = f.Base
+	for _, c := range change {
+		c(&f.Tree)
+	}
+	f.must(f.Create(t.Context(), f.Tree))
+	return f
+}
+
+func (f fixture) must(err error) {
+	f.Helper()
+	if err != nil {
+		f.Fatal(err)
+	}
+}
+
+func (f fixture) sh(dir, script string) string {
+	f.Helper()
+	cmd := exec.Command("sh", "-ec", script)
+	cmd.Dir, cmd.Env = dir, f.Environ
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		f.Fatalf("%s: %v: %s", script, err, out)
+	}
+	return strings.TrimSpace(string(out))
+}
+
+func (f fixture) prints(script, want string) {
+	f.Helper()
+	if got := f.sh(f.Checkout, script); got != want {
+		f.Errorf("%s printed %q, want %q", script, got, want)
+	}
+}
+
+func (f fixture) work(script string) Saved {
+	f.Helper()
+	f.sh(f.Path, script)
+	saved, err := f.Save(f.Context(), f.Tree, "work")
+	f.must(err)
+	return saved
+}
+
+func TestApplyMergesWithCommitsAndEditsMadeSince(t *testing.T) {
+	f := start(t, "mkdir dir; echo x | tee gone moved file dir/inner >/dev/null")
+	saved := f.work(`echo last >>a.txt; rm -r gone file dir; mv moved 'né w'; mkdir file; echo y >file/inner; echo z >dir
+		printf '\0\1' >binary; chmod +x binary; ln -s a.txt link`)
+	f.must(f.Remove(t.Context(), f.Tree))
+	f.sh(f.Checkout, "(echo first; seq 20) >a.txt; git commit -qam since; (echo dirty; echo first; seq 20) >a.txt; echo s >staged; git add staged")
+	for _, want := range []int{10, 0} {
+		if changed, err := f.Apply(t.Context(), f.Tree, saved.Commit); err != nil || len(changed) != want {
+			t.Fatalf("changed %q, %v", changed, err)
+		}
+	}
+	f.prints("head -n 2 link; tail -n 1 link; cat 'né w' file/inner dir; test -x binary; test ! -e gone; git diff --cached --name-only; git log -1 --format=%s",
+		"dirty\nfirst\nlast\nx\ny\nz\nstaged\nsince")
+}
+
+func TestAConflictChangesNothing(t *testing.T) {
+	for name, since := range map[string]string{
+		"an edit":            "echo mine >>a.txt",
+		"a commit":           "echo mine >>a.txt; git commit -qam mine",
+		"a deletion":         "rm a.txt",
+		"an untracked file":  "mkdir new; echo mine >new/file",
+		"an ignored file":    "echo new >.git/info/exclude; mkdir new; echo mine >new/file",
+		"a folder":           "mkdir -p new/file; echo mine >new/file/inner",
+		"an ignored folder":  "echo new >.git/info/exclude; mkdir -p new/file; echo mine >new/file/inner",
+		"a file in the way":  "echo mine >new",
+		"an ignored blocker": "echo new >.git/info/exclude; echo mine >new",
+		"a link that leaves": "mkdir ../outside; ln -s ../outside new",
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := start(t, "true")
+			saved := f.work("echo theirs >>a.txt; echo fine >fine; mkdir new; echo theirs >new/file")
+			const state = "find . ../outside -name .git -prune -o -type f -exec cksum {} + 2>/dev/null | sort; ls -A"
+			before := f.sh(f.Checkout, since+"\n"+state)
+			if _, err := f.Apply(t.Context(), f.Tree, saved.Commit); fault.Code(err) != "apply_conflict" {
+				t.Errorf("got %v", err)
+			}
+			f.prints(state, before)
+		})
+	}
+}
+
+func TestTheFilesAreSavedAsTheyAreWhateverTheIndexSays(t *testing.T) {
+	f := start(t, "echo out >.gitignore", func(t *Tree) { t.Include = []string{"out/report"} })
+	saved := f.work(`git update-index --assume-unchanged a.txt; echo hidden >a.txt; mkdir out; echo r >out/report; echo j >out/junk
+		echo b >b.txt; git add b.txt; git commit -qm first; git checkout -q --detach HEAD~; git commit -q --allow-empty -m second`)
+	f.prints("git show work:a.txt work:out/report; git ls-tree -r --name-only work; git log --format=%s work | sort", "hidden\nr\n.gitignore\na.txt\nout/report\nbase\nfirst\nsecond\nwork")
+	for range 2 { // as after a crash
+		f.must(f.Remove(t.Context(), f.Tree))
+		if again, err := f.Save(t.Context(), f.Tree, "work"); err != nil || again.Commit != saved.Commit {
+			t.Errorf("saved %s, and then %s, %v", saved.Commit, again.Commit, err)
+		}
+	}
+}
+
+func TestWorkInNestedRepositoriesIsReportedAndTheirSettingsRunNothing(t *testing.T) {
+	f := start(t, `git init -q ../lib; echo lib >../lib/f; git -C ../lib add .; git -C ../lib commit -qm lib
+		for name in edited untouched; do git -c protocol.file.allow=always submodule -q add ../lib $name; done`)
+	saved := f.work(`git init -q made; echo new >made/f; echo bil >edited/f
+		for name in made edited; do git -C $name config filter.own.clean "touch $HOME/ran; cat"; echo '* filter=own' >$name/.git/info/attributes; done`)
+	if slices.Sort(saved.Left); !slices.Equal(saved.Left, []string{"edited", "made"}) {
+		t.Errorf("left %q", saved.Left)
+	}
+	f.prints("test ! -e ../ran; cat edited/f", "lib")
+}
+
+func TestDropLeavesABranchThatAPersonHasTakenOver(t *testing.T) {
+	f := start(t, "true")
+	saved := f.work("echo b >b.txt")
+	f.must(f.Remove(t.Context(), f.Tree))
+	for _, use := range []string{"git checkout -q work", "git commit -q --allow-empty -m mine; git checkout -q -"} {
+		f.sh(f.Checkout, use)
+		f.must(f.Drop(t.Context(), f.Tree, saved.Commit))
+		f.prints("git for-each-ref --format='%(refname)' refs/heads/work refs/belay", "refs/heads/work")
+	}
+}
