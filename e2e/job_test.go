@@ -207,7 +207,7 @@ func TestAJobIsJudgedByBelayWhateverTheModelClaims(t *testing.T) {
 
 func TestOneWriterForACheckoutAndOneJobForASession(t *testing.T) {
 	b := newJobBox(t, hang, done, done)
-	writer := b.job("start", "--session-id", "s", "write")
+	writer := b.sh("belay job start --session-id s write 3>&1 | cat") // which ends only if the job holds no pipe of its caller's
 	_, err := b.mock.Wait(t.Context(), 1)
 	b.must(err)
 	b.refused([]string{"start", "me too"}, "LOCK_CONFLICT", writer, "worktree")
@@ -365,9 +365,10 @@ func TestAQueuedJobStartsWhenTheRunnerAheadOfItDies(t *testing.T) {
 }
 
 func TestAJobThatPrintsWithoutEndHasABoundedLogAndADeadline(t *testing.T) {
-	b := newJobBox(t, calls(bash("yes | head -c 2000000"), bash("head -c 2000000 /dev/zero | tr '\\0' x")), done, hang)
+	b := newJobBox(t, calls(bash("yes"), bash("tr '\\0' x </dev/zero")),
+		llmtest.Step{Text: "Done.", Thinking: strings.Repeat("Hmm. ", 1000)}, hang)
 	b.write("../home/.belay/config.json", `{"jobs": {"maxLogBytes": 4096}}`)
-	id := b.job("start", "--verify", "true", "go")
+	id := b.job("start", "--expect-artifact", ".", "--tool-timeout", "200ms", "go")
 	b.verdict(id).want("outcome", "verified_success")
 	log := b.job("logs", id, "--stream", "events")
 	if b.contains(log, `"log_full"`); len(log) > 8192 {

@@ -197,7 +197,7 @@ func TestLongRepliesArePagedAndNothingIsLost(t *testing.T) {
 	answer := strings.Repeat("<\"é\\\n😀>", 4000)
 	var denied []llmtest.Call
 	for i := range 30 {
-		denied = append(denied, bash(fmt.Sprint("sudo echo ", i, strings.Repeat(" x", 200))))
+		denied = append(denied, bash(fmt.Sprint("sudo echo ", i, " '"+strings.Repeat("<", 400)+"'")))
 	}
 	b := newJobBox(t, calls(denied...), llmtest.Step{Text: answer})
 	c := b.connect()

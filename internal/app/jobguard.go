@@ -61,8 +61,10 @@ func KnownModels(s *config.Loaded, provider string) (ids []string) {
 }
 
 // NeedsCeiling reports whether the way past a blocker is a change to the ceiling.
-func NeedsCeiling(b event.Blocker) bool {
-	return b.Actionable && (strings.Contains(b.Remedy, "the ceiling") || strings.Contains(b.Remedy, "--allow-host"))
+func NeedsCeiling(b event.Blocker) bool { return b.Actionable && byCeiling(b.Remedy) }
+
+func byCeiling(remedy string) bool {
+	return strings.Contains(remedy, "the ceiling") || strings.Contains(remedy, "--allow-host")
 }
 
 // missingCeiling returns a warning if the project has no ceiling.

@@ -124,11 +124,11 @@ func (js *Jobs) planOne(ctx context.Context, r JobRequest, attempt int) (*JobPla
 			p.CloseAfter = b.Settings.IdleTimeout
 		}
 	}
-	if len(g.Rejected) > 0 {
+	if slices.ContainsFunc(g.Rejected, func(r policy.Rejection) bool { return byCeiling(r.Remedy) }) {
 		p.Warnings = append(p.Warnings, js.missingCeiling()...)
 	}
 	a := assignment{Home: js.Root.Home, Root: js.Root.Cwd, Task: r.Task, Dir: r.Cwd}
-	if r.Worktree || previous != nil && previous.HasWork() {
+	if r.Worktree || previous != nil {
 		if err := js.planWorktree(ctx, p, &a, previous); err != nil {
 			return nil, err
 		}
@@ -139,8 +139,8 @@ func (js *Jobs) planOne(ctx context.Context, r JobRequest, attempt int) (*JobPla
 	return p, err
 }
 
-// claimSession returns the last job of the session that r names, if there was one, and refuses a
-// session that is in use.
+// claimSession refuses a session that is in use. It returns the session's last job if the checkout
+// lacks that job's work.
 func (js *Jobs) claimSession(ctx context.Context, r JobRequest) (*job.Job, error) {
 	if r.SessionID == "" {
 		return nil, nil
@@ -165,7 +165,8 @@ func (js *Jobs) claimSession(ctx context.Context, r JobRequest) (*job.Job, error
 		return nil, fault.New("session_not_found", "the session %s belongs to another project; use another id", r.SessionID)
 	}
 	// A race stands for its attempt, and a job that never ran has moved nothing on.
-	if i := slices.IndexFunc(jobs, func(j *job.Job) bool { return j.Attempts == nil && !j.StartedAt.IsZero() }); i >= 0 {
+	i := slices.IndexFunc(jobs, func(j *job.Job) bool { return j.Attempts == nil && !j.StartedAt.IsZero() })
+	if i >= 0 && jobs[i].Worktree != nil && (jobs[i].Precious() || jobs[i].Worktree.State == job.Superseded) {
 		return jobs[i], nil
 	}
 	return nil, nil
@@ -208,7 +209,7 @@ func (js *Jobs) planWorktree(ctx context.Context, p *JobPlan, a *assignment, pre
 	switch {
 	case t.Exists():
 		return fault.New("worktree_kept", "%s holds work of this session that could not be saved; take what you need, then delete its job with `belay job prune ID`", t.Path)
-	case previous != nil && previous.HasWork() && previous.Worktree.Checkout == checkout:
+	case previous != nil && previous.Worktree.Checkout == checkout:
 		t.Base, t.Start = previous.Worktree.Base, previous.Worktree.Commit
 	case dirty:
 		p.Warnings = append(p.Warnings, fmt.Sprintf("the worktree starts from the commit %.12s, and your uncommitted changes do not come along", head))

@@ -38,7 +38,7 @@ func newJobStartCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "start [flags] [PROMPT | -]",
 		Short: "Start a job, and print its id",
-		Long: "Start a job, and print its id at once. It takes the flags of `belay exec`, and has 60 minutes unless\n" +
+		Long: "Start a job, and print its id at once. It takes most flags of `belay exec`, and has 60 minutes unless\n" +
 			"--max-duration says otherwise. A checkout has one writer at a time; with --worktree, jobs run side by side.",
 		Example: `  belay job start --verify "go test ./..." "fix the failing test"
   belay job start --attempts 3 --verify "npm test" "make the parser accept comments"

@@ -164,6 +164,6 @@ func groupOf(d store.Denial) deniedRule {
 	} else if strings.HasSuffix(g.List, "_roots") {
 		g.Risk = policy.ClassFilesystem
 	}
-	g.Rule = text.Clip(g.Rule, clipBytes)
+	g.Rule = clip(g.Rule, clipBytes)
 	return g
 }

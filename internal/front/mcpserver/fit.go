@@ -12,11 +12,22 @@ const MaxReplyBytes = 32_000
 // envelopeBytes is room for what the protocol puts around a reply's content.
 const envelopeBytes = 600
 
-// fits reports whether a reply is small enough. It is sent twice: as it is, and quoted as text.
-func fits(reply any) bool {
-	data, _ := json.Marshal(reply)
+// weight returns the bytes that a value takes in a reply, which has it twice: as it is, and quoted as text.
+func weight(value any) int {
+	data, _ := json.Marshal(value)
 	quoted, _ := json.Marshal(string(data))
-	return len(data)+len(quoted)+envelopeBytes <= MaxReplyBytes
+	return len(data) + len(quoted)
+}
+
+func fits(reply any) bool { return weight(reply)+envelopeBytes <= MaxReplyBytes }
+
+// clip shortens s to n bytes, or further if escapes would swell it.
+func clip(s string, n int) string {
+	for room := n; ; room = room * 3 / 4 {
+		if short := text.Clip(s, room); room == 0 || weight(short) <= 3*n {
+			return short
+		}
+	}
 }
 
 // fit returns the reply that build makes with the most room, up to limit, in which it still fits.
@@ -37,10 +48,10 @@ func window[T any](items []T, offset, n int) []T {
 
 // brief bounds a list of warnings, and puts them in the caller's terms.
 func brief(warnings []string) []string {
-	const most, each = 10, 500
+	const most, each = 8, 400
 	shown := window(warnings, 0, most)
 	for i, warning := range shown {
-		shown[i] = text.Line(inToolTerms(warning), each)
+		shown[i] = clip(inToolTerms(warning), each)
 	}
 	if len(warnings) > most {
 		shown = append(shown, "and "+text.Count(len(warnings)-most, "more warning"))

@@ -90,8 +90,8 @@ type blocker struct {
 
 func newBlocker(b event.Blocker) blocker {
 	return blocker{
-		Source: b.Source, Rule: text.Clip(b.Rule, clipBytes), Tool: b.Tool, Command: text.Clip(b.Command, clipBytes), Message: text.Clip(b.Message, clipBytes),
-		Actionable: b.Actionable, NeedsPerson: app.NeedsCeiling(b), Remedy: text.Clip(inToolTerms(b.Remedy), clipBytes), Blocking: b.Blocking,
+		Source: b.Source, Rule: clip(b.Rule, clipBytes), Tool: b.Tool, Command: clip(b.Command, clipBytes), Message: clip(b.Message, clipBytes),
+		Actionable: b.Actionable, NeedsPerson: app.NeedsCeiling(b), Remedy: clip(inToolTerms(b.Remedy), clipBytes), Blocking: b.Blocking,
 	}
 }
 
@@ -135,13 +135,14 @@ func summarize(r *event.Result) *summary {
 		Checks: len(r.Receipt.Checks), Blockers: len(r.Receipt.Blockers), FilesChanged: len(r.Receipt.Changes),
 	}
 	if r.Error != nil {
-		s.Error = &event.Failure{Code: r.Error.Code, Message: text.Clip(inToolTerms(r.Error.Message), 2*clipBytes)}
+		s.Error = &event.Failure{Code: r.Error.Code, Message: clip(inToolTerms(r.Error.Message), 2*clipBytes)}
 	}
 	return s
 }
 
 func report(r *event.Result, room int) *agentReport {
-	report := &agentReport{StopReason: r.StopReason, Text: text.Clip(r.Result, room), Truncated: len(r.Result) > room}
+	report := &agentReport{StopReason: r.StopReason, Text: clip(r.Result, room)}
+	report.Truncated = report.Text != r.Result
 	if r.Structured != nil && len(r.Structured) <= room {
 		_ = json.Unmarshal(r.Structured, &report.Structured) // the run has parsed it before
 	}
@@ -155,7 +156,7 @@ func verify(r event.Receipt, offset, n, room int) *verification {
 		Blockers: []blocker{}, Sandbox: r.Sandbox.String(),
 	}
 	for i, c := range v.Checks {
-		v.Checks[i].Command, v.Checks[i].Output = text.Clip(c.Command, clipBytes), text.Clip(c.Output, room)
+		v.Checks[i].Command, v.Checks[i].Output = clip(c.Command, clipBytes), clip(c.Output, room)
 	}
 	for _, b := range window(r.Blockers, offset, n) {
 		v.Blockers = append(v.Blockers, newBlocker(b))

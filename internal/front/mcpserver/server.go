@@ -123,7 +123,7 @@ func explainErrors(next mcp.MethodHandler) mcp.MethodHandler {
 		result, err := next(ctx, method, request)
 		if call, ok := result.(*mcp.CallToolResult); ok && call != nil && call.GetError() != nil {
 			failed := call.GetError()
-			data, _ := json.Marshal(event.Failure{Code: cmp.Or(fault.Code(failed), "invalid_request"), Message: text.Clip(text.Clean(inToolTerms(failed.Error())), 4000)})
+			data, _ := json.Marshal(event.Failure{Code: cmp.Or(fault.Code(failed), "invalid_request"), Message: clip(text.Clean(inToolTerms(failed.Error())), 4000)})
 			call.Content = []mcp.Content{&mcp.TextContent{Text: string(data)}}
 		}
 		return result, err
@@ -136,6 +136,7 @@ func invalid(format string, args ...any) error { return fault.New("invalid_reque
 func inToolTerms(advice string) string {
 	return strings.NewReplacer(
 		"run with --profile general_worker or developer", "start a job with the profile general_worker",
+		"start the run itself with that profile", "a person can widen the profile in Belay's config, or in the agent's file",
 		"; pass --verify to", "; give verify_command to",
 		"raise --verify-timeout", "raise verify_timeout_ms",
 		"--max-duration", "timeout_ms",

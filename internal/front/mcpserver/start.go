@@ -60,8 +60,8 @@ func judge(p *policy.Policy, commands []string) (all []judgement) {
 			d.Verdict = policy.Deny
 		}
 		all = append(all, judgement{
-			Command: text.Clip(command, clipBytes), Decision: d.Verdict, Source: d.Source, Rule: text.Clip(d.Rule, clipBytes),
-			Reason: text.Clip(d.Reason, clipBytes), Remedy: text.Clip(inToolTerms(d.Remedy), clipBytes),
+			Command: clip(command, clipBytes), Decision: d.Verdict, Source: d.Source, Rule: clip(d.Rule, clipBytes),
+			Reason: clip(d.Reason, clipBytes), Remedy: clip(inToolTerms(d.Remedy), clipBytes),
 		})
 	}
 	return all
@@ -122,7 +122,7 @@ func describePlan(plan *app.JobPlan, in startInput) startOutput {
 		if rejected.Field == "allow" {
 			out.PolicySummary.AllowCount--
 		} else if rejected.Field == "read_roots" {
-			out.RejectedReadRoots = append(out.RejectedReadRoots, text.Clip(rejected.Value, clipBytes))
+			out.RejectedReadRoots = append(out.RejectedReadRoots, clip(rejected.Value, clipBytes))
 		}
 		out.Blockers = append(out.Blockers, newBlocker(event.Blocker{
 			Source: "policy_ceiling", Rule: rejected.Value, Actionable: rejected.Actionable, Remedy: rejected.Remedy,

@@ -24,7 +24,7 @@ type standing struct {
 func standingOf(j *job.Job) standing {
 	s := standing{JobID: j.ID, SessionID: j.Session, Lifecycle: j.Lifecycle, Contract: j.Contract, Headline: progress(j)}
 	if j.Finished() {
-		s.Outcome, s.Headline = &j.Outcome, inToolTerms(j.Headline)
+		s.Outcome, s.Headline = &j.Outcome, clip(inToolTerms(j.Headline), 600)
 	}
 	return s
 }
@@ -56,7 +56,7 @@ func (s *Server) status(ctx context.Context, j *job.Job) (st status, err error) 
 	for _, id := range j.Attempts {
 		if attempt, err := s.Jobs.Get(ctx, id); err == nil { // it may not have been started yet
 			entry := standingOf(attempt)
-			entry.Headline = text.Line(entry.Headline, 200)
+			entry.Headline = text.Line(entry.Headline, 80)
 			st.Attempts = append(st.Attempts, entry)
 		}
 	}

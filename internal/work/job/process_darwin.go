@@ -2,12 +2,9 @@ package job
 
 import (
 	"strconv"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 )
-
-func detached() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
 // startOf returns "" if there is no such process.
 func startOf(pid int) string {

@@ -97,17 +97,17 @@ func (q Query) tail(f *os.File) (page Page, err error) {
 			return page, err
 		}
 		var kept []string
-		size := 0
+		size, full := 0, false
 		page.Cursor, err = q.scan(f, max(start, q.Cursor), func(lines string) bool {
 			for line := range strings.Lines(lines) {
 				line = text.Clip(line, q.MaxBytes)
 				for kept, size = append(kept, line), size+len(line); len(kept) > q.Tail || size > q.MaxBytes; kept = kept[1:] {
-					size -= len(kept[0])
+					size, full = size-len(kept[0]), true
 				}
 			}
 			return true
 		})
-		if page.Text = strings.Join(kept, ""); err != nil || len(kept) == q.Tail || start <= q.Cursor {
+		if page.Text = strings.Join(kept, ""); err != nil || full || len(kept) == q.Tail || start <= q.Cursor {
 			return page, err
 		}
 	}

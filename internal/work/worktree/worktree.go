@@ -21,6 +21,7 @@ import (
 
 const (
 	lockLimit      = 2 * time.Minute
+	createLimit    = 15 * time.Minute
 	maxModuleDepth = 8
 )
 
@@ -84,6 +85,8 @@ func (t Tree) Exists() bool {
 
 // Create checks t out on its branch, with the submodules that its checkout has, and the files of its copy list.
 func (g Git) Create(ctx context.Context, t Tree) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, createLimit, fault.New("worktree_failed", "the worktree was not ready after %s; do without one", createLimit))
+	defer cancel()
 	err := t.locked(ctx, func() error {
 		// Git's own lock keeps `git worktree remove` and `prune` away while it is in use.
 		_, err := g.repo(t.Checkout).Output(ctx, nil, "worktree", "add", "--quiet", "--no-checkout", "--lock", "--reason", "in use by Belay", "-b", t.Branch, t.Path, t.Start)
