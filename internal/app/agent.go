@@ -31,7 +31,9 @@ func chooseAgent(o *Options, last string) (p persona, err error) {
 	if p.kit, err = library.Equip(p.Agent, o.Skills...); err != nil {
 		return p, err
 	}
-	o.Settings, err = o.Settings.WithHints(p.Hints())
+	if o.child == nil { // whose route is chosen already
+		o.Settings, err = o.Settings.WithHints(p.Hints())
+	}
 	return p, err
 }
 

@@ -15,7 +15,6 @@ import (
 	"github.com/belay/belay/internal/state/logging"
 	"github.com/belay/belay/internal/state/session"
 	"github.com/belay/belay/internal/sys/spill"
-	"github.com/belay/belay/internal/tools/mcp"
 	"github.com/belay/belay/internal/tools/plan"
 )
 
@@ -55,6 +54,9 @@ type Options struct {
 
 	Limits   run.Limits
 	Contract run.Contract
+
+	inJob bool
+	child *child // nil unless the run works for a lead
 }
 
 // App is an open session with all that it needs to run. Its methods are called one at a time.
@@ -87,8 +89,13 @@ func Open(ctx context.Context, o Options) (*App, error) {
 
 func open(ctx context.Context, o Options, s *session.Session) (*App, error) {
 	a := &App{
-		builder: builder{Options: o, pool: mcp.NewPool(mcp.Options{Home: o.Settings.Home, Environ: o.Environ, Version: Version()})},
+		builder: builder{Options: o},
 		log:     logging.Open(o.Settings.Log, append(o.Settings.Secrets(), o.APIKey)),
+	}
+	if o.child != nil {
+		a.pool = o.child.team.lead.pool // so that no child starts a server of its own
+	} else {
+		a.pool = newPool(o)
 	}
 	if err := a.build(ctx, s); err != nil {
 		return nil, errors.Join(err, a.release())
@@ -119,7 +126,9 @@ func (a *App) release() error {
 	if a.commands != nil {
 		a.commands.close()
 	}
-	a.pool.Close()
+	if a.child == nil {
+		a.pool.Close()
+	}
 	a.packs.browser.Close()
-	return a.log.Close()
+	return errors.Join(a.team.close(), a.log.Close())
 }

@@ -36,6 +36,7 @@ type builder struct {
 	adder  skilltool.Adder
 	memory memory.Memory
 	desk   plan.Desk
+	team   *Team
 
 	pool   *mcp.Pool
 	unseen []string // the MCP servers that may have tools which the run was not offered
@@ -59,7 +60,7 @@ func (b *builder) build(ctx context.Context, s *session.Session) error {
 		b.cfg.CompactAt = b.Settings.Compaction.Threshold
 	}
 	// Whatever can fail cheaply comes before the tools, which may start MCP servers.
-	for _, part := range []func(context.Context) error{b.addAgent, b.addModel, b.addGuard, b.addTools, b.addPrompt} {
+	for _, part := range []func(context.Context) error{b.addTeam, b.addAgent, b.addModel, b.addGuard, b.addTools, b.addPrompt, b.addOrphans} {
 		if err := part(ctx); err != nil {
 			return err
 		}
@@ -105,6 +106,10 @@ func (b *builder) addGuard(context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := b.child.inherit(g, readable); err != nil {
+		return err
+	}
+	leads := g.Policy
 	if err := cmp.Or(g.Admit(b.Options), g.narrow(b.Options, b.agent), g.confine(b.packs.roots, readable)); err != nil {
 		return err
 	}
@@ -120,7 +125,9 @@ func (b *builder) addGuard(context.Context) error {
 	b.commands = newCommands(b.Options, g, &b.packs)
 	b.cfg.Workspace, b.cfg.Shell = g.Workspace, b.commands
 	b.grant(b.cfg.Session.Grants...)
-	b.cfg.Snapshots, err = g.Snapshots()
+	if b.cfg.Snapshots, err = g.Snapshots(); b.child != nil {
+		b.asChild(leads)
+	}
 	return err
 }
 

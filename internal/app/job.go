@@ -110,7 +110,7 @@ func (js *Jobs) options(t Task) (o Options, err error) {
 		AllowTools: t.AllowTools, DenyTools: t.DenyTools, Skills: t.Skills, MCPFiles: t.MCPFiles, Appended: t.Appended,
 		Mode: t.Mode, AllowHosts: t.AllowHosts, PassEnv: t.PassEnv, Protect: t.Protect, MaxDenials: t.MaxDenials, Setup: t.Setup, Request: t.Request,
 		Controls: slices.Concat([]string{cmp.Or(t.ConfigFile, getenv("BELAY_CONFIG"))}, t.MCPFiles),
-		Limits:   t.Limits,
+		Limits:   t.Limits, inJob: true,
 		Contract: run.Contract{Checks: t.Checks, Artifacts: t.Artifacts, Retries: t.Retries, AllowTestChanges: t.AllowTestChanges},
 	}
 	if t.Schema != "" {

@@ -1,10 +1,12 @@
 package app
 
 import (
+	"github.com/belay/belay/internal/guard/policy"
 	"github.com/belay/belay/internal/tool"
 	"github.com/belay/belay/internal/tools/codemode"
 	"github.com/belay/belay/internal/tools/echo"
 	"github.com/belay/belay/internal/tools/fs"
+	"github.com/belay/belay/internal/tools/git"
 	"github.com/belay/belay/internal/tools/shell"
 	skilltool "github.com/belay/belay/internal/tools/skill"
 	"github.com/belay/belay/internal/tools/todo"
@@ -21,6 +23,11 @@ func (b *builder) offers() []offer {
 	if len(b.skills) > 0 {
 		skills = regardless
 	}
+	// A person may switch to plan mode at any time, and a session's tools stay as they began.
+	history := offer{tools: one(git.Tool(b.Cwd, b.Environ)), grant: toNone, off: b.packs.off["fs"]}
+	if planning := b.Mode == policy.Plan || b.Plan; planning || b.Switch != nil {
+		history.grant, history.rare = toAll, !planning
+	}
 	var unattended string
 	if b.Person == nil {
 		unattended = "it needs a person, so run `belay` on a terminal"
@@ -32,6 +39,10 @@ func (b *builder) offers() []offer {
 		{tools: one(fs.ApplyPatch(b.Cwd)), grant: patches, off: b.packs.off["fs"]},
 		{tools: one(skilltool.Tool(b.skills, b.loader)), grant: skills},
 		{tools: b.desk.Tools(), grant: regardless, off: unattended},
+		history,
+		{tools: one(b.delegation().Tool())},
+		{tools: b.delegation().Blocking(), rare: true},
+		{tools: b.siblingTools(), grant: regardless},
 		{tools: one(codemode.Tool(codemode.DefaultLimits())), grant: toNone},
 		{tools: one(web.Tool(b.packs.web, "belay/"+Version())), grant: toDefault, rare: true, off: b.packs.off["web"]},
 		{tools: b.packs.browser.Tools(), grant: toDefault, rare: true, off: b.packs.off["browser"]},

@@ -118,7 +118,7 @@ func (b *builder) serverTerms(s mcp.Server) (g grant, wanted bool) {
 	}
 	wanted = tool.Mentions(b.AllowTools, s.Name) || (has || picks) && (b.Mode != policy.Strict || slices.Contains(b.AllowTools, "*"))
 	whole := tool.Tool{Server: s.Name} // which only a pattern for all of its tools names
-	return g, wanted && !s.Disabled && !whole.IsAny(slices.Concat(b.DenyTools, a.DisallowedTools))
+	return g, wanted && !s.Disabled && b.admitsServer(s.Name) && !whole.IsAny(slices.Concat(b.DenyTools, a.DisallowedTools))
 }
 
 func (b *builder) lists(server string) bool {

@@ -67,7 +67,7 @@ func (b *builder) chooseTools(offers []offer) ([]tool.Tool, error) {
 				t.Exposure = tool.Deferred
 			}
 			wanted := named || inherited && !strict || strict && inherited && slices.Contains(b.AllowTools, "*")
-			if wanted && o.off == "" && !t.IsAny(denied) && !slices.Contains(tool.Names(chosen), t.Name) {
+			if wanted && o.off == "" && b.admits(t) && !t.IsAny(denied) && !slices.Contains(tool.Names(chosen), t.Name) {
 				chosen = append(chosen, t)
 			}
 		}
@@ -100,7 +100,7 @@ func (b *builder) checkNames(offers []offer) error {
 		{"the agent " + b.agent.ID, b.agent.listed(), true, false},
 		{"the agent " + b.agent.ID, b.agent.DisallowedTools, false, true},
 		{"--allow-tool", b.AllowTools, true, false},
-		{"--deny-tool", b.DenyTools, false, false},
+		{"--deny-tool", b.DenyTools, false, b.child != nil},
 	} {
 		for _, name := range list.names {
 			i := slices.IndexFunc(offers, func(o offer) bool {

@@ -42,7 +42,7 @@ func FindLastRun(ctx context.Context, p Project, ref string) (*LastRun, error) {
 		if last != nil && e.Updated.Before(last.Span.Time) {
 			break
 		}
-		if h, err := e.Header(); ref == "" && (err != nil || !holds(p.Workspace, h.Cwd)) {
+		if h, err := e.Header(); ref == "" && (err != nil || h.Child || !holds(p.Workspace, h.Cwd)) {
 			continue
 		}
 		s, err := sessions.Open(session.Choice{Resume: e.Path, NoSave: true})

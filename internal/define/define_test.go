@@ -49,7 +49,7 @@ func equip(t *testing.T, lib Library, id string, preload ...string) (*Kit, error
 
 func TestANamedAgentHasOnlyWhatItLists(t *testing.T) {
 	lib := library(t, sampleHome(t), nil)
-	for id, want := range map[string]string{"": "a b p:x writing-skills", "scout": "", "lister": "a p:x", "extender": "p:x"} {
+	for id, want := range map[string]string{"": "a b p:x delegating writing-skills", "scout": "", "lister": "a p:x", "extender": "p:x"} {
 		kit, err := equip(t, lib, id)
 		check.Must(t, err)
 		check.Equal(t, "skills of "+id, strings.Join(kit.Skills.IDs(), " "), want)

@@ -67,6 +67,8 @@ const (
 	SourcePolicy Source = "policy" // guidance after a denial
 	SourceBelay  Source = "belay"  // a reminder or a change of mode
 	SourceShell  Source = "shell"  // what a command of the person's own printed
+	SourceTeam   Source = "team"   // the results of delegated work
+	SourceFast   Source = "fast"   // a note from the fast tier
 )
 
 // User is a message to the model. Turn is the turn that reads it.

@@ -57,6 +57,14 @@ type Usage struct {
 	CacheWriteTokens int `json:"cacheWriteTokens"`
 }
 
+// Plus returns the sum of two counts.
+func (u Usage) Plus(v Usage) Usage {
+	return Usage{
+		u.InputTokens + v.InputTokens, u.OutputTokens + v.OutputTokens, u.TotalTokens + v.TotalTokens,
+		u.CacheReadTokens + v.CacheReadTokens, u.CacheWriteTokens + v.CacheWriteTokens,
+	}
+}
+
 // Cost is what a run cost.
 type Cost struct {
 	Amount   float64 `json:"amount"`

@@ -59,6 +59,7 @@ func (r *run) conversation() *llm.Request {
 }
 
 func (r *run) streamText(d llm.Delta) {
+	r.takeNews()
 	switch {
 	case d.Text == "":
 	case d.Kind == llm.KindText:

@@ -42,11 +42,12 @@ func Own(ctx context.Context, cfg Config, command string) (event.Check, error) {
 	return ran, r.Session.Append(session.Record{Input: &session.Input{Source: event.SourceShell, Text: said}})
 }
 
-func (r *run) attended() bool { return r.Switch != nil }
+func (r *run) attended() bool { return r.Switch != nil && !r.Child }
 
 func (r *run) meter() {
 	if r.attended() {
-		r.emit(&event.Meter{Usage: r.tokens(), Cost: r.cost(), ContextTokens: compact.Used(&r.Session.State), ContextWindow: r.Model.Window})
+		usage, cost := r.Crew.Spent()
+		r.emit(&event.Meter{Usage: usage, Cost: cost, ContextTokens: compact.Used(&r.Session.State), ContextWindow: r.Model.Window})
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 // begin announces the run and journals whatever differs from the session's last one.
 func (r *run) begin() error {
 	direct, deferred := r.splitTools()
-	r.planning = r.attended() && r.Switch.Plan.Load()
+	r.planning = r.Switch != nil && r.Switch.Plan.Load()
 	mode, subtype := r.mode(), "init"
 	if r.chore {
 		subtype = "chore"

@@ -43,6 +43,10 @@ type Config struct {
 	// Switch is set if a person attends the run, and lets them change its mode. Such a run also emits
 	// the events that only they have a use for, and leaves its background commands to the next.
 	Switch *Switch
+	// Child says that the run works for another, whose Switch it follows although nobody attends it.
+	Child bool
+	// Crew, if set, is how tools hand work to others. It then holds the limit on the cost.
+	Crew *Crew
 
 	// Workspace is the folder that the run may change, and Snapshots, unless nil, records how it did.
 	Workspace string

@@ -17,6 +17,8 @@ type Denials struct {
 	Guide bool
 	// Max, unless 0, is the number at which the run is aborted.
 	Max int
+	// Excused, if set, picks the refusals that are only the run's role at work, and so block nothing.
+	Excused func(policy.Action) bool
 	// Record, if set, is told of each.
 	Record func(policy.Action, event.Blocker) error
 }
@@ -27,7 +29,7 @@ const guidance = "That was refused by the limits that the user set, and trying i
 // block notes that something stood in an action's way.
 func (r *run) block(action policy.Action, b event.Blocker) {
 	b.Tool, b.Command, b.Message = action.Tool, text.Clip(action.Command, 2000), text.Line(b.Message, 1000)
-	b.Blocking = !r.Denials.Report
+	b.Blocking = !r.Denials.Report && (r.Denials.Excused == nil || !r.Denials.Excused(action))
 	r.evidence.Blockers = append(r.evidence.Blockers, b)
 	r.emit(&event.Denial{Turn: r.turns, Blocker: b})
 	if r.Denials.Record == nil {

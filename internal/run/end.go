@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"syscall"
 	"time"
 
 	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/llm"
 	"github.com/belay/belay/internal/run/receipt"
 	"github.com/belay/belay/internal/state/session"
 	"github.com/belay/belay/internal/sys/fault"
@@ -48,6 +48,7 @@ func Signal(err error) syscall.Signal {
 
 // end is the one way out of a run. err is why the work stopped, or nil if it was finished.
 func (r *run) end(ctx context.Context, err error) *event.Result {
+	err = cmp.Or(err, r.dismiss())
 	stopped, _ := classify(err)
 	switch stopped.reason {
 	case event.StopMaxTurns, event.StopMaxCost, event.StopMaxTokens, event.StopLoop, event.StopRefusal:
@@ -104,11 +105,10 @@ func (r *run) result(err error) *event.Result {
 		Structured:    r.review.structured,
 		Turns:         r.turns,
 		DurationMs:    time.Since(r.started).Milliseconds(),
-		Usage:         r.tokens(),
-		Cost:          r.cost(),
 		Model:         r.Model.Model,
 		Receipt:       r.evidence.Receipt(),
 	}
+	result.Usage, result.Cost = r.Crew.Spent()
 	if len(r.Session.Todos) > 0 {
 		result.Todos = &event.NewTodo(r.Session.Todos).TodoCounts
 	}
@@ -125,16 +125,14 @@ func (r *run) result(err error) *event.Result {
 	return result
 }
 
-func (r *run) tokens() event.Usage {
+// bill returns what one request used, and what that costs.
+func (m Model) bill(u llm.Usage) (event.Usage, event.Cost) {
+	cost := event.Cost{Currency: "USD", Known: m.Price != nil}
+	if cost.Known {
+		cost.Amount = m.Price.Cost(u)
+	}
 	return event.Usage{
-		InputTokens: r.usage.Prompt(), OutputTokens: r.usage.Output, TotalTokens: r.usage.Prompt() + r.usage.Output,
-		CacheReadTokens: r.usage.CacheRead, CacheWriteTokens: r.usage.CacheWrite,
-	}
-}
-
-func (r *run) cost() event.Cost {
-	if r.Model.Price == nil {
-		return event.Cost{Currency: "USD"}
-	}
-	return event.Cost{Amount: math.Round(r.Model.Price.Cost(r.usage)*1e9) / 1e9, Currency: "USD", Known: true}
+		InputTokens: u.Prompt(), OutputTokens: u.Output, TotalTokens: u.Prompt() + u.Output,
+		CacheReadTokens: u.CacheRead, CacheWriteTokens: u.CacheWrite,
+	}, cost
 }

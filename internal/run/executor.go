@@ -109,16 +109,18 @@ func (r *run) start(ctx context.Context, s *step, call *tool.Call) error {
 	if err := r.checkNarrowings(call.Action); err != nil {
 		return err
 	}
+	leased, err := r.checkLease(call.Action)
+	if err != nil {
+		return err
+	}
 	s.action = call.Action
 	r.followSwitch()
 	widening, err := r.permit(ctx, s, call)
 	if err != nil {
 		return err
 	}
-	if !call.ReadOnly() {
-		r.tree.touched = r.tree.touched || !r.planning
-		// Sync before the tool starts: after a crash, a call with no result must mean "may have run".
-		r.unjournalled = errors.Join(r.snapshotBefore(ctx), r.Session.Append(session.Record{Intent: &session.Intent{Call: s.index}}), r.Session.Sync())
+	if !call.ReadOnly() || call.Delegates != tool.Nothing {
+		r.unjournalled = r.intend(ctx, s, call)
 		if err := notRun(); err != nil {
 			return err
 		}
@@ -133,13 +135,24 @@ func (r *run) start(ctx context.Context, s *step, call *tool.Call) error {
 	env := r.lend(s)
 	switch {
 	case call.Command == "":
-	case r.mode() == policy.Plan:
+	case r.mode() == policy.Plan || leased && r.Shell.CanReadOnly():
 		env.Launcher = r.Shell.ReadOnlyCommand()
 	default:
 		env.Launcher = r.Shell.Command(widening)
 	}
 	go perform(ctx, call, env, r.Limits.ToolTimeout, s.done)
 	return nil
+}
+
+// intend syncs the journal before the tool starts: after a crash, a call with no result must mean
+// "may have run".
+func (r *run) intend(ctx context.Context, s *step, call *tool.Call) (err error) {
+	if call.Delegates != tool.Reading {
+		r.tree.touched = r.tree.touched || !r.planning
+		err = r.snapshotBefore(ctx)
+	}
+	intent := session.Intent{Call: s.index, Delegates: call.Delegates != tool.Nothing}
+	return errors.Join(err, r.Session.Append(session.Record{Intent: &intent}), r.Session.Sync())
 }
 
 // lend returns what an allowed call may use.

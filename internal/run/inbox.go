@@ -50,6 +50,13 @@ func (b *Inbox) Steer(text string, images ...llm.Image) {
 	enqueue(b, &b.steering, session.Input{Source: event.SourceSteer, Text: text, Images: images})
 }
 
+// Steering returns how many messages wait for the model's next turn.
+func (b *Inbox) Steering() int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return len(b.steering)
+}
+
 // Remind is like [Inbox.FollowUp], for a message in Belay's own words.
 func (b *Inbox) Remind(text string) {
 	enqueue(b, &b.followUps, session.Input{Source: event.SourceBelay, Text: text})
@@ -87,20 +94,24 @@ func (b *Inbox) Close() {
 	b.changed.Broadcast()
 }
 
-// await reports whether anything is queued, having waited for that, for Close, or for ctx.
-func (b *Inbox) await(ctx context.Context) bool {
-	defer context.AfterFunc(ctx, func() {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		b.changed.Broadcast()
-	})()
+func (b *Inbox) wake() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.changed.Broadcast()
+}
+
+// await reports whether anything is queued here or by the crew, having waited for that, for Close and
+// the end of the crew's work, or for ctx.
+func (b *Inbox) await(ctx context.Context, crew *Crew) bool {
+	defer context.AfterFunc(ctx, b.wake)()
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for ctx.Err() == nil {
-		if len(b.followUps)+len(b.steering)+len(b.problems) > 0 {
+		news, working := crew.pending()
+		if news || len(b.followUps)+len(b.steering)+len(b.problems) > 0 {
 			return true
 		}
-		if b.closed {
+		if b.closed && !working {
 			break
 		}
 		b.changed.Wait()
@@ -110,8 +121,12 @@ func (b *Inbox) await(ctx context.Context) bool {
 
 // nextInput waits for the caller's next message. It returns nil when there will be no more.
 func (r *run) nextInput(ctx context.Context) (*session.Input, error) {
-	for r.inbox.await(ctx) {
+	for r.inbox.await(ctx, r.Crew) {
 		r.reportProblems()
+		report := r.nextReport()
+		if r.takeNews(); report != nil {
+			return report, nil
+		}
 		queues := []*[]session.Input{&r.inbox.steering, &r.inbox.followUps}
 		if r.turns == 0 {
 			slices.Reverse(queues) // there is no work to steer yet, so the prompt goes first
@@ -126,6 +141,7 @@ func (r *run) nextInput(ctx context.Context) (*session.Input, error) {
 }
 
 func (r *run) takeSteering() error {
+	r.takeNews()
 	r.reportProblems()
 	for _, in := range dequeue(r.inbox, &r.inbox.steering, MaxQueued) {
 		if err := r.tell(in); err != nil {

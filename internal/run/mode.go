@@ -1,6 +1,7 @@
 package run
 
 import (
+	"fmt"
 	"sync/atomic"
 
 	"github.com/belay/belay/internal/event"
@@ -16,9 +17,10 @@ type Switch struct {
 
 // followSwitch brings the run into the mode that the person wants, and reports whether that is plan.
 func (r *run) followSwitch() bool {
-	if r.attended() && r.Switch.Plan.Load() != r.planning {
-		r.planning = !r.planning
-		r.emit(&event.Mode{Plan: r.planning})
+	if r.Switch != nil && r.Switch.Plan.Load() != r.planning {
+		if r.planning = !r.planning; r.attended() {
+			r.emit(&event.Mode{Plan: r.planning})
+		}
 	}
 	return r.planning
 }
@@ -38,9 +40,26 @@ func (r *run) limits() *policy.Policy {
 	return r.Policy
 }
 
+// checkLease refuses what could change the checkout while a child holds it, and reports whether one
+// does. The run asked for that itself, so it is no blocker.
+func (r *run) checkLease(action policy.Action) (leased bool, err error) {
+	if r.Crew.Leased == nil || action.ReadOnly() {
+		return false, nil
+	}
+	why := r.Crew.Leased()
+	if why == nil {
+		return false, nil
+	}
+	reader, _, err := r.Policy.Narrow(policy.Request{Profile: policy.ResearchReadonly})
+	if err != nil || len(action.Writes) > 0 || action.MCP != "" || action.Command != "" && reader.Decide(action).Verdict != policy.Allow {
+		return true, fmt.Errorf("%s was refused: %w", action.Tool, why)
+	}
+	return true, nil
+}
+
 func (r *run) planShell() bool {
 	wanted := r.PlanShell
-	if r.attended() {
+	if r.Switch != nil {
 		wanted = r.Switch.Shell.Load()
 	}
 	return wanted && r.Shell.CanReadOnly()
@@ -55,6 +74,8 @@ func (r *run) planNote() string {
 	}
 	if r.attended() {
 		next = "settle any open choice with ask_user, and propose the work with submit_plan"
+	} else if r.Child {
+		next = "answer with what you found, and what you could not do"
 	}
 	return "Plan mode is on: " + refused + ". Investigate with the read-only tools, then " + next + "."
 }

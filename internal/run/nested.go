@@ -53,7 +53,10 @@ func (r *run) await(s *step) outcome {
 				shown = tail
 				r.emit(&event.ToolOutput{Turn: r.turns, ID: s.call.ID, Tail: tail})
 			}
+		case <-r.shift.bell:
+			r.takeNews()
 		case out := <-s.done:
+			r.takeNews()
 			return r.conclude(s, out)
 		case n := <-s.nested:
 			n.call.ID = fmt.Sprintf("%s.%d", s.call.ID, count)

@@ -28,7 +28,7 @@ func perform(ctx context.Context, call *tool.Call, env tool.Env, limit time.Dura
 		default:
 		}
 	}
-	if limit > 0 && !call.AwaitsPerson {
+	if limit > 0 && !call.AwaitsPerson && call.Delegates == tool.Nothing {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, fmt.Errorf("timed out after %s, the limit for one call", limit))
 		defer cancel()

@@ -23,7 +23,7 @@ func (r *run) request(ctx context.Context, req *llm.Request, onDelta func(llm.De
 	for attempt := 1; ; attempt++ {
 		reply, err := r.Model.Client.Stream(ctx, req, onDelta)
 		if reply != nil {
-			r.usage = r.usage.Plus(reply.Usage)
+			r.Crew.charge(r.Model.bill(reply.Usage))
 		}
 		if err == nil {
 			return reply, nil

@@ -19,13 +19,13 @@ import (
 type run struct {
 	Config
 	inbox    *Inbox
+	shift    *shift
 	started  time.Time
 	chore    bool // there is no message for the model
 	planning bool // by the Switch, as last seen
 
 	seq          int // of the last event
 	turns        int
-	usage        llm.Usage
 	answer       string // the model's latest words
 	repeats      repeats
 	broken       int // turns in a row with a broken call
@@ -52,6 +52,7 @@ func (r *run) do(ctx context.Context, stages ...func(context.Context) error) *ev
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, halt(event.StopMaxDuration, "the run reached --max-duration %s", limit))
 		defer cancel()
 	}
+	r.muster(ctx)
 	err := r.begin()
 	for i := 0; err == nil && i < len(stages); i++ {
 		err = stages[i](ctx)
@@ -123,7 +124,7 @@ func (r *run) checkBudget(ctx context.Context) error {
 	if limit := r.Limits.Turns; limit > 0 && r.turns >= limit && ctx.Err() == nil {
 		return halt(event.StopMaxTurns, "the run reached --max-turns %d", limit)
 	}
-	if limit := r.Limits.Cost; limit > 0 && r.cost().Amount >= limit && ctx.Err() == nil {
+	if limit := r.Crew.overspent(); limit > 0 && ctx.Err() == nil {
 		return halt(event.StopMaxCost, "the run reached --max-cost $%g", limit)
 	}
 	return context.Cause(ctx)

@@ -31,6 +31,12 @@ func aliases(name string) []string {
 		return []string{"skill.read", "Skill"}
 	case "web_fetch":
 		return []string{"web.fetch", "fetch", "WebFetch"}
+	case "delegate_task":
+		return []string{"subagent"}
+	case "task":
+		return []string{"Task", "Agent"}
+	case "agent_delegate":
+		return []string{"agent.delegate"}
 	case "echo":
 		return []string{"demo.echo"}
 	case "codemode":
@@ -45,7 +51,7 @@ func aliases(name string) []string {
 // Foreign reports whether name is another agent's built-in tool that Belay has no counterpart for.
 // Files written for that agent list these as a matter of course.
 func Foreign(name string) bool {
-	return slices.Contains(strings.Fields(`WebSearch Task Agent subagent AskUserQuestion EnterPlanMode ExitPlanMode SlashCommand LSP
+	return slices.Contains(strings.Fields(`WebSearch AskUserQuestion EnterPlanMode ExitPlanMode SlashCommand LSP
 		TaskCreate TaskGet TaskList TaskUpdate TaskOutput TaskStop ToolSearch ListMcpResourcesTool ReadMcpResourceTool`), bare(name))
 }
 

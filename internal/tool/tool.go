@@ -50,6 +50,9 @@ type Call struct {
 	InOrder bool
 	// AwaitsPerson frees the call from the time limit of tools. It keeps one of its own.
 	AwaitsPerson bool
+	// Delegates says what the call hands to other agents, whose own calls the policy judges. Such a call
+	// has no time limit either.
+	Delegates Delegation
 	// Preview, if set, returns what Run would change as a unified diff, or "" if it cannot tell.
 	// Tail, if set, returns the end of what Run has printed so far. Both are only for a person's eyes.
 	Preview func(ctx context.Context, env Env) string
@@ -58,6 +61,16 @@ type Call struct {
 	// Read-only calls run at the same time as each other; any other call runs alone.
 	Run func(ctx context.Context, env Env) (Result, error)
 }
+
+// Delegation is the kind of work that a call hands on.
+type Delegation int
+
+// Before work that may write, the executor takes its snapshot.
+const (
+	Nothing Delegation = iota
+	Reading
+	Writing
+)
 
 // Env is what the executor lends to a call that it has allowed.
 type Env struct {

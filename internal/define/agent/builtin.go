@@ -29,7 +29,7 @@ func builtin(id string) *Agent {
 	a := &Agent{ID: id, Name: id, Source: Builtin}
 	// The profile leaves the shell only the commands that read, such as git diff.
 	readOnly := func() {
-		a.Profile, a.Tools = "research_readonly", []string{"read_file", "list_dir", "glob", "grep", "bash"}
+		a.Profile, a.Tools = "research_readonly", []string{"read_file", "list_dir", "glob", "grep", "bash", "git_read"}
 	}
 	switch id {
 	case DefaultID:

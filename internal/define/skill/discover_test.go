@@ -39,7 +39,7 @@ func sampleIndex(t *testing.T) *Index {
 
 func TestTheFirstGoodSkillWinsAndEachSkipHasAReason(t *testing.T) {
 	x := sampleIndex(t)
-	check.Equal(t, "ids", x.Skills.IDs(), []string{"one", "a", "my-c", "b", "shared", "p:lint", "p:solo", "q:lint", "writing-skills"})
+	check.Equal(t, "ids", x.Skills.IDs(), []string{"one", "a", "my-c", "b", "shared", "p:lint", "p:solo", "q:lint", "delegating", "writing-skills"})
 	check.Equal(t, "a", x.Skills[1].Description, "the project's")
 	want := [][2]string{
 		{"typo", "check the path"}, {"b", "no description"}, {"a", "replaced by"}, {"empty", "no SKILL.md"}, {"gone", "nowhere"}, {"off", "skills.disabled"},

@@ -25,6 +25,8 @@ type Request struct {
 	Input    json.RawMessage // the call's arguments
 	// Diff is what a file tool would change, as a unified diff, if that could be worked out.
 	Diff string
+	// Agent names the child that asks, and is empty for the lead.
+	Agent string
 }
 
 // Answer is a person's reply.

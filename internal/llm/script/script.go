@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/belay/belay/internal/llm"
@@ -40,7 +41,7 @@ type Call struct {
 // Provider answers each request with the next step.
 type Provider struct {
 	steps []Step
-	next  int
+	next  atomic.Int64
 }
 
 // New returns a provider that plays steps.
@@ -95,11 +96,11 @@ func (p *Provider) Stream(ctx context.Context, req *llm.Request, onDelta func(ll
 	if req.CacheKey == "" {
 		return nil, &llm.Error{Kind: llm.FailRequest, Message: "a script answers only the turns of a conversation"}
 	}
-	if p.next == len(p.steps) {
-		return nil, &llm.Error{Kind: llm.FailRequest, Message: fmt.Sprintf("the script has no step %d; add one", p.next+1)}
+	n := int(p.next.Add(1))
+	if n > len(p.steps) {
+		return nil, &llm.Error{Kind: llm.FailRequest, Message: fmt.Sprintf("the script has no step %d; add one", len(p.steps)+1)}
 	}
-	step := p.steps[p.next]
-	p.next++
+	step := p.steps[n-1]
 	select {
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
@@ -124,7 +125,7 @@ func (p *Provider) Stream(ctx context.Context, req *llm.Request, onDelta func(ll
 		if json.Compact(&input, call.Input) != nil {
 			input.WriteString("{}")
 		}
-		id := cmp.Or(call.ID, fmt.Sprintf("call_%d_%d", p.next, i+1))
+		id := cmp.Or(call.ID, fmt.Sprintf("call_%d_%d", n, i+1))
 		message.Parts = append(message.Parts, llm.Part{Kind: llm.KindCall, Call: &llm.Call{ID: id, Name: call.Name, Input: input.Bytes()}})
 		stop = llm.StopToolUse
 	}

@@ -50,6 +50,11 @@ type Config struct {
 	PlanMode PlanMode
 
 	Jobs Jobs
+	Team struct{ MaxDepth int }
+	Fast struct {
+		Enabled bool
+		Model   Route
+	}
 
 	Log    Log
 	Prices map[string]llm.Price // by model id
@@ -305,6 +310,16 @@ func (c *Config) table() table {
 		{Name: "worktree.setup", Scope: TrustedProject,
 			field: line(&c.Jobs.WorktreeSetup),
 			Doc:   "The command that prepares a job's worktree, outside the sandbox."},
+
+		{Name: "team.maxDepth", Default: "1", Scope: TrustedProject,
+			field: whole(&c.Team.MaxDepth, 0, 3),
+			Doc:   "How many levels of agents may work below the lead."},
+		{Name: "fast.enabled", Default: "false", Scope: TrustedProject,
+			field: toggle(&c.Fast.Enabled),
+			Doc:   "Whether a cheap model looks over the work every five turns."},
+		{Name: "fast.model", Scope: TrustedProject,
+			field: route(&c.Fast.Model),
+			Doc:   "That model. Unset, models.fast."},
 
 		{Name: "log.level", Default: "info", Env: "BELAY_LOG_LEVEL", Scope: AnyProject,
 			field: choice(&c.Log.Level, "off", "error", "warn", "info", "debug", "trace"),

@@ -116,6 +116,26 @@ func (l *Loaded) WithHints(h Hints) (*Loaded, error) {
 	return &hinted, nil
 }
 
+// Rerouted returns the settings for a child of a run that has l. Here hints beat everything, since
+// the flags were about the lead. What they leave open stays as it is, unless the provider changes.
+func (l *Loaded) Rerouted(h Hints) (*Loaded, error) {
+	r, err := l.resolve(h)
+	if err != nil {
+		return nil, err
+	}
+	routed := *l
+	if current, _ := l.KeyedProvider(); r.Provider != "" && providerID(r.Provider) != current.ID {
+		routed.process = nil
+		moved, err := routed.WithHints(Hints{Origin: h.Origin, Provider: r.Provider})
+		if err != nil {
+			return nil, err
+		}
+		routed.Provider, routed.Model, routed.BaseURL = moved.Provider, moved.Model, moved.BaseURL
+	}
+	routed.Model, routed.Thinking = cmp.Or(r.Model, routed.Model), cmp.Or(r.Thinking, l.Thinking)
+	return &routed, nil
+}
+
 func (l *Loaded) setByProcess(key string) bool {
 	return slices.ContainsFunc(l.process, func(from layer) bool { return from.sets(key) })
 }

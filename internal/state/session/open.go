@@ -23,6 +23,7 @@ type Choice struct {
 	Continue bool   // resume the newest session of Cwd
 	Fork     bool   // go on in a copy
 	NoSave   bool   // write nothing
+	Child    bool   // see [Header.Child]
 }
 
 // Open opens the chosen session and holds it until [Session.Close].
@@ -37,7 +38,7 @@ func (st Store) Open(c Choice) (*Session, error) {
 	if c.Fork && c.Resume == "" && !c.Continue {
 		c.ID = "" // it named the source
 	}
-	header := Header{Version: Version, ID: cmp.Or(c.ID, newID()), Cwd: c.Cwd, Created: time.Now().UTC().Truncate(time.Millisecond)}
+	header := Header{Version: Version, ID: cmp.Or(c.ID, newID()), Cwd: c.Cwd, Child: c.Child, Created: time.Now().UTC().Truncate(time.Millisecond)}
 	switch {
 	case c.Fork || c.NoSave:
 		return st.copy(source, header, c)

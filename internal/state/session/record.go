@@ -39,6 +39,7 @@ type Header struct {
 	Cwd     string    `json:"cwd"`
 	Created time.Time `json:"created"`
 	Parent  string    `json:"parent,omitempty"` // the session that this one was forked from
+	Child   bool      `json:"child,omitempty"`  // it is that of an agent which works for another
 }
 
 // Start opens a run.
@@ -90,6 +91,8 @@ type Reply struct {
 // Intent says that a call of the last reply, counted from 0, is about to change something.
 type Intent struct {
 	Call int `json:"call"`
+	// Delegates says that it starts other agents, which may still be working after its result.
+	Delegates bool `json:"delegates,omitempty"`
 }
 
 // Result answers a call of the last reply, counted from 0.

@@ -24,6 +24,8 @@ type State struct {
 	Spans  []Span
 	Grants []string
 	Saved  bool
+	// Delegating says that the last run started other agents, and has no end.
+	Delegating bool
 
 	open      []openCall // the last reply's calls, until all are answered
 	exchanges []Exchange
@@ -63,13 +65,13 @@ func (s *State) apply(r Record) {
 		s.Header = *r.Header
 	case r.Start != nil:
 		s.settle()
-		s.Last = *r.Start
+		s.Last, s.Delegating = *r.Start, false
 	case r.Mode != "":
 		s.Last.Mode = r.Mode
 	case r.Rewind != nil:
 		s.rewind()
 	case r.End != nil:
-		s.Unchecked = s.Unchecked && len(r.End.Receipt.Checks) == 0
+		s.Unchecked, s.Delegating = s.Unchecked && len(r.End.Receipt.Checks) == 0, false
 	case r.Prefix != nil:
 		s.Prefix = *r.Prefix
 		s.rebase(s.Messages)
@@ -81,7 +83,7 @@ func (s *State) apply(r Record) {
 	case r.Reply != nil:
 		s.applyReply(r.Reply)
 	case r.Intent != nil && s.isOpen(r.Intent.Call):
-		s.open[r.Intent.Call].started = true
+		s.open[r.Intent.Call].started, s.Delegating = true, s.Delegating || r.Intent.Delegates
 	case r.Result != nil && s.isOpen(r.Result.Call):
 		s.applyResult(r.Result)
 	case r.Compaction != nil:

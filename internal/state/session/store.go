@@ -100,7 +100,7 @@ func (st Store) newest(cwd string) (string, error) {
 		return "", err
 	}
 	for _, e := range entries {
-		if h, err := e.Header(); err == nil && h.Cwd == cwd {
+		if h, err := e.Header(); err == nil && h.Cwd == cwd && !h.Child {
 			return e.Path, nil
 		}
 	}

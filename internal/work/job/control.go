@@ -65,7 +65,7 @@ func (b *Board) Cancel(ctx context.Context, id, reason string, grace time.Durati
 		return nil, err
 	}
 	j, err := b.Wait(ctx, id, grace)
-	if err != nil || j.Finished() {
+	if err != nil || j.Finished() || j.Attached { // whose runner is its lead
 		return j, err
 	}
 	j.Runner.kill()

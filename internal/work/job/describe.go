@@ -39,6 +39,10 @@ func describe(e event.Event) string {
 			return entry("failed", "%s: %s", e.Name, text.Tail(e.Output, lineWidth/2))
 		}
 		return entry("ok", "%s: %s", e.Name, text.Line(e.Output, lineWidth/2))
+	case *event.Team:
+		if e.Subtype == event.TeamStart || e.Subtype == event.TeamEnd {
+			return entry("agent", "%s (%s): %s", e.Name, e.JobID, cmp.Or(string(e.Outcome), "started"))
+		}
 	case *event.Retry:
 		return entry("retry", "%d of %d: %s", e.Attempt, e.MaxRetries, e.Message)
 	case *event.CheckResult:

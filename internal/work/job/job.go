@@ -72,6 +72,10 @@ type Job struct {
 	Winner   string    `json:"winner,omitempty" jsonschema:"the attempt that verified first"`
 	Parent   string    `json:"parent_job_id,omitempty"`
 
+	Attached bool   `json:"attached,omitempty" jsonschema:"it runs in the process of the lead that delegated it"`
+	Lead     string `json:"lead_session_id,omitempty"`
+	Name     string `json:"name,omitempty" jsonschema:"what its lead calls it"`
+
 	CreatedAt    time.Time `json:"created_at"`
 	StartedAt    time.Time `json:"started_at,omitzero"`
 	FinishedAt   time.Time `json:"finished_at,omitzero"`
@@ -129,7 +133,7 @@ func (j *Job) row() (store.Job, error) {
 	record, err := json.Marshal(j)
 	return store.Job{
 		ID: j.ID, Project: j.Project, Session: j.Session, Cwd: j.Cwd, Writes: j.Writes, Lifecycle: string(j.Lifecycle),
-		Slot: j.Attempts == nil, Keep: j.Precious(),
+		Slot: j.Attempts == nil && !j.Attached, Keep: j.Precious(),
 		Created: j.CreatedAt, Finished: j.FinishedAt, Record: record,
 	}, err
 }

@@ -34,6 +34,7 @@ type Worker func(ctx context.Context, inbox *run.Inbox, emit func(event.Event)) 
 type runner struct {
 	*Board
 	Order
+	turn   func(context.Context) error // waits until the job may start
 	log    *logWriter
 	cancel context.CancelCauseFunc
 	// idleSince is when the model last spoke, in Unix milliseconds, or 0 if anything has followed that.
@@ -52,12 +53,18 @@ func (b *Board) Serve(ctx context.Context, o Order, caller io.Writer, worker Wor
 	_ = reply.Encode(answer{Job: &o.Job})
 
 	r := &runner{Board: b, Order: o}
+	r.turn = r.awaitTurn
+	_, err = r.see(ctx, worker)
+	return err
+}
+
+// see takes a job that is on record to its verdict.
+func (r *runner) see(ctx context.Context, worker Worker) (*Job, error) {
 	cause := r.supervise(ctx, worker)
 	if cause == nil {
 		cause = errors.New("the run ended with no result") // which counts only if that is so
 	}
-	_, err = b.finish(ctx, o.Job.ID, cause)
-	return err
+	return r.finish(ctx, r.Job.ID, cause)
 }
 
 // register takes the job's lock, and then its session and its checkout.
@@ -119,7 +126,7 @@ func (r *runner) supervise(ctx context.Context, worker Worker) (err error) {
 	if r.Attempts != nil {
 		return r.race(ctx)
 	}
-	if err := r.awaitTurn(ctx); err != nil {
+	if err := r.turn(ctx); err != nil {
 		return err
 	}
 	if err := r.advance(ctx, Starting); err != nil {

@@ -33,6 +33,11 @@ type Child struct {
 	ID string
 	// Inspect lets it run and write nothing, whatever its role says.
 	Inspect bool
+
+	// These are for a direct request to set. A Writer holds the lease on the lead's folder, where no
+	// other child may write.
+	Writer bool
+	Mail   *Mailbox
 }
 
 // Report is how a child ended.

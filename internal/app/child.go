@@ -1,0 +1,162 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"sync/atomic"
+	"time"
+
+	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/guard/approval"
+	"github.com/belay/belay/internal/run"
+	"github.com/belay/belay/internal/sys/fault"
+	"github.com/belay/belay/internal/sys/text"
+	"github.com/belay/belay/internal/tools/delegate"
+	"github.com/belay/belay/internal/work/job"
+	"github.com/belay/belay/internal/work/team"
+)
+
+// child is a run that works for a lead. Only its job's goroutine touches it, apart from asking.
+type child struct {
+	team.Child
+	team   *Team
+	state  event.Team
+	asking atomic.Bool // it waits for a person, which is not idling
+}
+
+// Check implements [team.Runner].
+func (t *Team) Check(c team.Child) error {
+	_, err := t.rehearse(&child{Child: c, team: t})
+	return err
+}
+
+// Run implements [team.Runner].
+func (t *Team) Run(ctx context.Context, asked team.Child) (team.Report, error) {
+	ctx, leave := t.crew.Join(ctx)
+	defer leave()
+	c := &child{Child: asked, team: t}
+	c.ID, c.Name = cmp.Or(c.ID, job.NewID()), cmp.Or(c.Name, c.Role)
+	c.Session = cmp.Or(c.Session, c.ID)
+	b, err := t.rehearse(c)
+	if err != nil {
+		return team.Report{}, err
+	}
+	js, err := t.Jobs(ctx)
+	if err != nil {
+		return team.Report{}, err
+	}
+	c.state = event.Team{JobID: c.ID, ChildSession: c.Session, Name: c.Name, Role: b.agent.ID, Model: b.cfg.Model.ID, Cost: event.Cost{Currency: "USD", Known: b.cfg.Model.Price != nil}}
+	seated := false
+	j, err := js.Host(ctx, c.order(b), func(ctx context.Context) error {
+		c.tell(event.TeamQueued)
+		select {
+		case t.slots <- struct{}{}:
+			seated = true
+			return nil
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}, func(ctx context.Context, inbox *run.Inbox, emit func(event.Event)) error {
+		return c.work(ctx, b.Options, inbox, emit)
+	})
+	if seated {
+		defer func() { <-t.slots }()
+	}
+	if err != nil {
+		return team.Report{}, err
+	}
+	result, err := js.Result(j)
+	if err != nil {
+		return team.Report{}, err
+	}
+	if c.state.Outcome, c.state.Activity = j.Outcome, ""; result.Error != nil || result.StopReason != event.StopEndTurn {
+		c.state.Activity = j.Headline
+	}
+	t.crew.Blame(c.Name, result.Receipt.Blockers)
+	c.tell(event.TeamEnd)
+	return team.Report{JobID: c.ID, Session: c.Session, Result: result}, nil
+}
+
+func (c *child) order(b *builder) job.Order {
+	lead, settings := c.team.lead, b.Settings.Jobs
+	o := job.Order{
+		Prompt: c.Prompt, MaxLogBytes: settings.MaxLogBytes, Retention: time.Duration(settings.RetentionDays) * 24 * time.Hour,
+		Job: job.Job{
+			ID: c.ID, Name: c.Name, Title: text.Line(c.Name+": "+c.Prompt, 80), Lead: c.team.session, Cwd: b.Cwd,
+			Profile: string(lead.cfg.Policy.Profile()), ModelID: b.cfg.Model.ID, Session: c.Session, SessionMode: job.Oneshot, Contract: event.NotRequired,
+		},
+	}
+	if b.agent.readsOnly() || c.Inspect {
+		o.Job.Profile = "research_readonly"
+	}
+	// A lead that is a job is the checkout's writer already, on its children's behalf.
+	if c.Writer && c.Dir == "" && !lead.inJob {
+		o.Job.Writes = lead.cfg.Workspace
+	}
+	return o
+}
+
+// work is the child as a [job.Worker].
+func (c *child) work(ctx context.Context, o Options, inbox *run.Inbox, emit func(event.Event)) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	opened, err := Open(ctx, o)
+	if err != nil {
+		return err
+	}
+	defer opened.Close()
+	defer c.team.listen(c.ID, inbox)()
+	idle := time.AfterFunc(team.MaxIdle, func() {
+		if !c.asking.Load() {
+			cancel(fault.New("child_stalled", "it did nothing for %s, and was stopped", team.MaxIdle))
+		}
+	})
+	defer idle.Stop()
+	opened.Run(ctx, inbox, func(e event.Event) {
+		idle.Reset(team.MaxIdle)
+		emit(e)
+		c.state.Usage, c.state.Cost = opened.team.Spent()
+		c.observe(e)
+	})
+	return nil
+}
+
+// observe turns the child's own events into the few that its lead passes on.
+func (c *child) observe(e event.Event) {
+	switch e := e.(type) {
+	case *event.System:
+		c.tell(event.TeamStart)
+	case *event.ToolCall:
+		var args struct{ Command, Pattern, Path, Operation, To, Message string }
+		_ = json.Unmarshal(e.Input, &args) // any other call is shown by its name alone
+		c.state.Turns, c.state.Activity = e.Turn, text.Line(e.Name+" "+cmp.Or(args.Command, args.Pattern, args.Operation, args.Path), 200)
+		if e.Name == delegate.SendName {
+			c.state.Activity = text.Line("to "+args.To+": "+args.Message, 200)
+			c.tell(event.TeamMessage)
+		} else {
+			c.tell(event.TeamProgress)
+		}
+	case *event.Team:
+		c.state.Activity = text.Line("waiting for "+e.Name, 200)
+		c.tell(event.TeamProgress)
+	case *event.Result:
+		c.state.Turns = e.Turns
+	}
+}
+
+func (c *child) tell(subtype string) {
+	e := c.state
+	e.Subtype = subtype
+	c.team.crew.Tell(&e)
+}
+
+// Approve implements [approval.Approver], by asking the lead's in the child's name.
+func (c *child) Approve(ctx context.Context, r approval.Request) (approval.Answer, error) {
+	for waiting := c; waiting != nil; waiting = waiting.team.lead.child {
+		waiting.asking.Store(true)
+		defer waiting.asking.Store(false)
+	}
+	r.Agent = c.Name
+	return c.team.questions.Approve(ctx, r)
+}
