@@ -102,7 +102,7 @@ func (p *pane) until(what string, holds func() bool) {
 		select {
 		case <-look:
 		case <-deadline:
-			p.Fatalf("never saw %s:\n%s", what, p.screen())
+			p.Fatalf("never saw %s:\n%s", what, p.scrollback())
 		}
 	}
 }

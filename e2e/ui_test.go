@@ -197,20 +197,20 @@ func TestUIShowsEachLineOnceThroughResizes(t *testing.T) {
 				}
 			}
 			close(lines)
-			p.idle("line 500")
-
-			shown, first := regexp.MustCompile(`line (\d{3})`).FindAllStringSubmatch(p.scrollback(), -1), 1
-			if screen == "--fullscreen" {
-				first = 501 - len(shown)
-			}
-			for i, match := range shown {
-				if want := fmt.Sprintf("%03d", first+i); match[1] != want || first > 490 {
-					t.Fatalf("line %s stands where %s should:\n%s", match[1], want, p.scrollback())
+			// tmux tells a program of a resize some time after it has made it.
+			p.until("each line once and in order, above one status bar", func() bool {
+				all := p.scrollback()
+				shown, first := regexp.MustCompile(`• line (\d{3})`).FindAllStringSubmatch(all, -1), 1
+				if screen == "--fullscreen" {
+					first = 501 - len(shown)
 				}
-			}
-			if n := strings.Count(p.scrollback(), "BUILD"); n != 1 {
-				t.Errorf("there are %d status bars:\n%s", n, p.scrollback())
-			}
+				for i, match := range shown {
+					if match[1] != fmt.Sprintf("%03d", first+i) {
+						return false
+					}
+				}
+				return first < 490 && first+len(shown) == 501 && strings.Count(all, "BUILD") == 1 && !strings.Contains(all, "esc to stop")
+			})
 			if screen == "--fullscreen" {
 				p.press("PPage", "PPage")
 				p.see("line 460", "!line 500")

@@ -68,10 +68,14 @@ func newRootCommand(g *globals) *cobra.Command {
 			if !printOnly && cmd.ArgsLenAtDash() != 0 && len(args) > 0 && misspelt(cmd, args[0]) {
 				return fmt.Errorf("%w\nPut -- before it if it is a prompt", showHelp(cmd, args))
 			}
-			if printOnly || !exec.interactive(cmd.Flags()) {
-				return exec.run(cmd.Context(), args)
+			if !printOnly && exec.interactive(cmd.Flags()) {
+				return exec.attend(cmd.Context(), args)
 			}
-			return exec.attend(cmd.Context(), args)
+			err := exec.run(cmd.Context(), args)
+			if fault.Code(err) == "no_prompt" && len(args)+cmd.Flags().NFlag() == 0 {
+				return cmd.Help()
+			}
+			return err
 		},
 	}
 	root.SetVersionTemplate("belay {{.Version}}\n")
