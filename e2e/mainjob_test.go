@@ -43,7 +43,7 @@ func TestTheMainJob(t *testing.T) {
 			b.Errorf("prefix breaks: %q", breaks)
 		}
 		first := b.mock.Requests()[0]
-		if patches := strings.Contains(strings.Join(first.Tools, " "), "apply_patch"); first.Size > 8000 || patches != (b.provider == "openai") {
+		if patches := strings.Contains(strings.Join(first.Tools, " "), "apply_patch"); first.Size > 10_000 || patches != (b.provider == "openai") {
 			b.Errorf("the first request has %d bytes and the tools %v", first.Size, first.Tools)
 		}
 	})

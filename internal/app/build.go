@@ -60,7 +60,7 @@ func (b *builder) build(ctx context.Context, s *session.Session) error {
 		b.cfg.CompactAt = b.Settings.Compaction.Threshold
 	}
 	// Whatever can fail cheaply comes before the tools, which may start MCP servers.
-	for _, part := range []func(context.Context) error{b.addTeam, b.addAgent, b.addModel, b.addGuard, b.addTools, b.addPrompt, b.addOrphans} {
+	for _, part := range []func(context.Context) error{b.addTeam, b.addAgent, b.addModel, b.addFast, b.addGuard, b.addTools, b.addPrompt, b.addOrphans} {
 		if err := part(ctx); err != nil {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/belay/belay/internal/define"
 	"github.com/belay/belay/internal/define/agent"
@@ -26,11 +27,8 @@ func (t *Team) rehearse(c *child) (*builder, error) {
 		return nil, err
 	}
 	b := &builder{Options: t.options(c)}
-	if b.Settings, err = t.route(c, role); err != nil {
+	if err := t.route(&b.Options, c, role); err != nil {
 		return nil, err
-	}
-	if b.Settings.Provider != cmp.Or(t.lead.cfg.Model.Provider, t.lead.Settings.Provider) || b.Settings.BaseURL != t.lead.Settings.BaseURL {
-		b.APIKey = "" // it was given for the lead's endpoint
 	}
 	b.cfg.Session = &session.Session{}
 	if err := b.addAgent(context.Background()); err != nil {
@@ -66,28 +64,24 @@ func (t *Team) options(c *child) Options {
 	return o
 }
 
-// route returns the child's settings: the call's class of model, or else the role's, or else the lead's own.
-func (t *Team) route(c *child, role *agent.Agent) (*config.Loaded, error) {
-	lead, base := t.lead, *t.lead.Settings
-	base.Agent, base.Fast.Enabled = role.ID, false
-	if m := lead.cfg.Model; m.Client != nil {
-		base.Provider, base.Model = m.Provider, m.ID
-	}
-	if base.Profile == string(policy.Unrestricted) && lead.agent.Profile == string(policy.Developer) {
-		base.Profile = lead.agent.Profile
-	}
+// route gives o the child's settings: the call's class of model, or else the role's, or else the lead's own.
+func (t *Team) route(o *Options, c *child, role *agent.Agent) error {
 	hints := role.Hints()
 	if c.ModelClass != "" {
 		if !slices.Contains(config.ModelClasses(), c.ModelClass) {
-			return nil, fault.New("no_route", "there is no model class %.40q; the classes are %v", c.ModelClass, config.ModelClasses())
+			return fault.New("no_route", "there is no model class %.40q; the classes are %s", c.ModelClass, strings.Join(config.ModelClasses(), ", "))
 		}
 		hints = config.Hints{Origin: "the task", ModelClass: c.ModelClass}
 	}
-	routed, err := base.Rerouted(hints)
-	if err == nil {
-		routed.Model = cmp.Or(c.Model, routed.Model)
+	if err := t.lead.reroute(o, hints); err != nil {
+		return err
 	}
-	return routed, err
+	s := o.Settings
+	s.Agent, s.Model, s.Fast.Enabled = role.ID, cmp.Or(c.Model, s.Model), false
+	if s.Profile == string(policy.Unrestricted) && t.lead.agent.Profile == string(policy.Developer) {
+		s.Profile = t.lead.agent.Profile // the one narrowing that is no request
+	}
+	return nil
 }
 
 // writes reports whether a child that starts now could change the lead's checkout.

@@ -160,7 +160,9 @@ func (b *builder) delegation() delegate.Desk {
 	if t == nil {
 		return delegate.Desk{} // only their names are wanted
 	}
+	_, noGuide := b.skills.Find(delegate.Guide)
 	return delegate.Desk{
+		Guide:      noGuide == nil,
 		Direct:     &team.Direct{Runner: t, Writes: t.writes, Lease: &t.lease, Warn: t.crew.Warn},
 		Background: t.Background, Roles: t.roles,
 	}

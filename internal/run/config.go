@@ -21,6 +21,8 @@ type Config struct {
 	Cwd     string
 	Version string // Belay's own
 	Model   Model
+	// Fast, unless nil, is a cheap model that looks over the work now and then.
+	Fast *Model
 
 	// System is the system prompt, and Appended the caller's addition to it.
 	System, Appended string

@@ -200,6 +200,7 @@ func (r *run) nextReport() (in *session.Input) {
 // see a tree that nobody is changing. What they report is kept for the session's next run.
 func (r *run) dismiss() error {
 	r.shift.cancel(halt(event.StopInterrupted, "the run that it worked for ended"))
+	r.fast.running.Wait()
 	deadline := time.NewTimer(dismissLimit)
 	defer deadline.Stop()
 	for _, working := r.Crew.pending(); working; {

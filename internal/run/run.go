@@ -31,6 +31,7 @@ type run struct {
 	broken       int // turns in a row with a broken call
 	problems     int // with the input
 	review       review
+	fast         fastTier
 	services     proc.Table // that the set-up left running, for the model and the checks
 	narrowings   []narrowing
 	unjournalled error // a failure to record a call, after which no other may start
@@ -85,7 +86,7 @@ func (r *run) converse(ctx context.Context) error {
 		if err := r.checkBudget(ctx); err != nil {
 			return err
 		}
-		if err := cmp.Or(r.tellMode(), r.takeSteering()); err != nil {
+		if err := cmp.Or(r.tellMode(), r.takeSteering(), r.consultFast()); err != nil {
 			return err
 		}
 		reply, err := r.ask(ctx)
@@ -132,7 +133,7 @@ func (r *run) checkBudget(ctx context.Context) error {
 
 // tell adds a user message to the conversation.
 func (r *run) tell(in session.Input) error {
-	if in.Source != event.SourceBelay && in.Source != event.SourcePolicy {
+	if in.Source != event.SourceBelay && in.Source != event.SourcePolicy && in.Source != event.SourceFast {
 		r.repeats, r.broken = repeats{}, 0
 	}
 	if err := r.Session.Append(session.Record{Input: &in}); err != nil {

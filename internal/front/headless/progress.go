@@ -1,6 +1,7 @@
 package headless
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -82,6 +83,12 @@ func (p *progress) show(e event.Event) {
 		if e.ActiveIndex >= 0 {
 			p.line("  %s", p.dim(fmt.Sprintf("%d/%d %s", e.Done+1, e.Total, text.Line(e.Items[e.ActiveIndex].Content, lineWidth))))
 		}
+	case *event.Team:
+		p.child(e)
+	case *event.FastReview:
+		if e.Subtype == "note" {
+			p.line("%s", p.note("reviewer: "+text.Line(e.Text, 4*lineWidth)))
+		}
 	case *event.Retry:
 		p.line("%s", p.note(fmt.Sprintf("retry %d of %d in %s: %s", e.Attempt, e.MaxRetries, elapsed(e.DelayMs), text.Line(e.Message, 2*lineWidth))))
 	case *event.Compaction:
@@ -110,6 +117,23 @@ func handedBack(source event.Source) string {
 		event.SourcePolicy: "the model was told to go on without it",
 		event.SourceBelay:  "the model is repeating itself, and was warned",
 	}[source]
+}
+
+// child leaves the model's text held back, since it may be waiting for these results.
+func (p *progress) child(e *event.Team) {
+	name := p.dim("[" + text.Line(e.Name, 64) + "]")
+	switch e.Subtype {
+	case event.TeamStart:
+		p.line("  %s %s", name, p.dim(text.Line(fmt.Sprintf("%s on %s, as %s", e.Role, e.Model, e.JobID), lineWidth)))
+	case event.TeamProgress, event.TeamMessage:
+		p.line("  %s %s", name, text.Line(e.Activity, lineWidth))
+	case event.TeamEnd:
+		spent := text.Count(e.Turns, "turn")
+		if e.Cost.Known {
+			spent += fmt.Sprintf(", $%.4f", e.Cost.Amount)
+		}
+		p.line("  %s %s %s", name, text.Line(cmp.Or(e.Activity, "done"), 2*lineWidth), p.dim("("+spent+")"))
+	}
 }
 
 func (p *progress) check(c event.Check) {

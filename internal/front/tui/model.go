@@ -38,6 +38,7 @@ type model struct {
 	mode       mode
 	meter      meter
 	todos      todos
+	children   children
 	notice     notice
 	lastKey    string
 
@@ -122,6 +123,7 @@ func (m *model) apply(e event.Event) {
 	m.task.observe(e)
 	m.meter.observe(e)
 	m.todos.observe(e)
+	m.children.observe(e)
 	m.observeMode(e)
 }
 

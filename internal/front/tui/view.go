@@ -69,6 +69,10 @@ func (m *model) controls() look.Frame {
 	take(input.Rows...)
 	hints := take(m.hints()...)
 	queued := take(m.queued()...)
+	var team []string
+	if rows := min(room/2, maxTeamRows); m.overlays.shown == nil && m.children.working() > 0 {
+		team = take(append(panel.Team(t, m.children, m.width, rows), "")...)
+	}
 	var todos []string
 	if rows := min(room/3, maxTodoRows); rows > 0 && m.overlays.shown == nil {
 		todos = take(panel.Todos(t, m.todos.items, m.width, rows)...)
@@ -80,6 +84,7 @@ func (m *model) controls() look.Frame {
 	var f look.Frame
 	f.Add(take("")...)
 	f.Add(todos...)
+	f.Add(team...)
 	f.Add(activity...)
 	f.Add(queued...)
 	f.Attach(input)
@@ -100,6 +105,9 @@ func (m *model) status() panel.Status {
 
 func (m *model) activity() panel.Activity {
 	a := panel.Activity{Verb: m.task.verb, Elapsed: time.Since(m.task.started), Frame: m.task.frame, Still: m.settings.UI.ReducedMotion}
+	if n := m.children.working(); n > 0 && a.Verb == "Working" { // the model has had its say
+		a.Verb = "Waiting for " + text.Count(n, "agent")
+	}
 	switch {
 	case m.task.aborted:
 		a.Verb = "Stopping"

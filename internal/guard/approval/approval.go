@@ -29,6 +29,14 @@ type Request struct {
 	Agent string
 }
 
+// Subject names the tool and, if it is a child's, the child.
+func (r Request) Subject() string {
+	if r.Agent == "" {
+		return r.Action.Tool
+	}
+	return r.Action.Tool + " for the agent " + r.Agent
+}
+
 // Answer is a person's reply.
 type Answer struct {
 	Choice Choice

@@ -28,9 +28,17 @@ type Record struct {
 	Grant      []string      `json:"grant,omitempty"`  // rules that a person allowed for this session
 	Mode       string        `json:"mode,omitempty"`   // the run went on in this permission mode
 	Rewind     *struct{}     `json:"rewind,omitempty"` // a person took back the last [Exchange]
+	Fast       string        `json:"fast,omitempty"`   // a step in a review by the fast tier
 	End        *event.Result `json:"end,omitempty"`
 	Saved      *bool         `json:"saved,omitempty"` // a person kept the session, or let it go
 }
+
+// The values of [Record.Fast].
+const (
+	FastAsked    = "asked"
+	FastAnswered = "answered"
+	FastFailed   = "failed"
+)
 
 // Header is a journal's first record.
 type Header struct {

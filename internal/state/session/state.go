@@ -26,6 +26,8 @@ type State struct {
 	Saved  bool
 	// Delegating says that the last run started other agents, and has no end.
 	Delegating bool
+	// Fast counts the turns since the fast tier was last asked, its reviews, and its failures in a row.
+	Fast struct{ Turns, Reviews, Failures int }
 
 	open      []openCall // the last reply's calls, until all are answered
 	exchanges []Exchange
@@ -68,6 +70,12 @@ func (s *State) apply(r Record) {
 		s.Last, s.Delegating = *r.Start, false
 	case r.Mode != "":
 		s.Last.Mode = r.Mode
+	case r.Fast == FastAsked:
+		s.Fast.Turns, s.Fast.Reviews = 0, s.Fast.Reviews+1
+	case r.Fast == FastAnswered:
+		s.Fast.Failures = 0
+	case r.Fast == FastFailed:
+		s.Fast.Failures++
 	case r.Rewind != nil:
 		s.rewind()
 	case r.End != nil:
@@ -123,6 +131,7 @@ func (s *State) add(m *llm.Message) {
 
 func (s *State) applyReply(r *Reply) {
 	s.add(r.Message)
+	s.Fast.Turns++
 	if r.Usage.Prompt() > 0 {
 		s.Measured, s.Covered = r.Usage.Prompt()+r.Usage.Output, len(s.Messages)
 	}

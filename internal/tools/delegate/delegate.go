@@ -15,9 +15,12 @@ import (
 // Name is that of the tool which delegates in the background.
 const Name = "delegate_task"
 
+// Guide is the bundled skill that has the detail.
+const Guide = "delegating"
+
 const description = `Hand work to other agents, which see only their task. Returns at once; the results arrive as a message after you end your turn. ` +
 	`direct: here, as role+task, tasks (parallel) or chain ({previous} is the last answer). Roles: scout and reviewer (read only), implementer; give no task to list all. ` +
-	`isolated: a checked graph in worktrees; load the skill delegating first.`
+	`isolated: a checked graph in worktrees`
 
 // schema is written by hand, because it serves two modes and every request pays for it.
 const schema = `{"type":"object","properties":{"mode":{"type":"string","enum":["direct","isolated"]},` +
@@ -37,6 +40,8 @@ type Desk struct {
 	Background func(work func(context.Context) string)
 	// Roles describes the agents that there are.
 	Roles func() string
+	// Guide says that the agent has the skill of that name.
+	Guide bool
 }
 
 type assignment struct {
@@ -61,7 +66,11 @@ type arguments struct {
 
 // Tool returns the tool that delegates in the background.
 func (d Desk) Tool() tool.Tool {
-	t := tool.New(Name, description, func(a arguments) (*tool.Call, error) { return d.direct(a, d.inBackground) })
+	about := description + "."
+	if d.Guide {
+		about = description + "; load the skill " + Guide + " first."
+	}
+	t := tool.New(Name, about, func(a arguments) (*tool.Call, error) { return d.direct(a, d.inBackground) })
 	direct := t.Prepare
 	t.Schema, t.Prepare = json.RawMessage(schema), func(input json.RawMessage) (*tool.Call, error) {
 		var a struct{ Mode string }

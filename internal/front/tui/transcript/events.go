@@ -94,6 +94,8 @@ func (tr *Transcript) user(e *event.User) {
 	case event.SourceCaller, event.SourceSteer:
 		tr.add(&prompt{e.Text})
 	case event.SourceShell:
+	case event.SourceTeam:
+		tr.add(resultsCard(e.Text))
 	case event.SourceVerify:
 		tr.add(aside("Handed the failure back to the model"))
 	case event.SourceSchema:

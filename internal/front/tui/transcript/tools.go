@@ -113,6 +113,8 @@ func word(tool string, input json.RawMessage, a arguments, cwd string) card {
 		return card{verb: "Forget", subject: "memory " + id}
 	case "tool_search":
 		return card{verb: "Find tools", subject: a.Query, layout: counted}
+	case "delegate_task", "task", "agent_delegate":
+		return delegationCard(input)
 	case "echo":
 		return card{verb: "Echo", subject: a.Text, layout: bare}
 	case "codemode":
