@@ -36,7 +36,7 @@ func offline(t *testing.T) bool {
 	}
 	b := newBox(t)
 	again := b.command(os.Args[0], "-test.run=^"+t.Name()+"$", "-test.v")
-	again.Dir, again.Env = "", append(b.env, builtBinary+"="+binary)
+	again.Dir, again.Env = "", append(again.Env, builtBinary+"="+binary)
 	again.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNET,
 		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},

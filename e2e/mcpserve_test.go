@@ -29,8 +29,8 @@ type client struct {
 	progress chan string
 }
 
-func (b jobBox) connect(args ...string) client {
-	c := client{jobBox: b, server: b.command(binary, append([]string{"mcp", "serve"}, args...)...), progress: make(chan string, 100)}
+func (b jobBox) connect() client {
+	c := client{jobBox: b, server: b.command(binary, "mcp", "serve"), progress: make(chan string, 100)}
 	c.server.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	var err error
 	c.session, err = sdk.NewClient(&sdk.Implementation{Name: "tester"}, &sdk.ClientOptions{
@@ -76,6 +76,7 @@ func TestOneClientIsKilledAndAnotherCollectsTheResult(t *testing.T) {
 	running := first.use("wait", `{"job_id": %q, "wait_ms": 0}`, id).want("lifecycle", "running", "outcome", "null", "contract_status", "unknown")
 	b.contains(running.get("log_tail"), "Ready.")
 	first.use("wait", `{"job_id": %q, "wait_ms": 0, "after_cursor": %s}`, id, running.get("cursor")).want("log_tail", "(missing)")
+	first.use("result", `{"job_id": %q, "section": "response"}`, id).want("outcome", "null", "response.text", "Ready.")
 	b.contains(first.use("start", `{"prompt": "me too", "profile": "general_worker"}`).want("code", "LOCK_CONFLICT").get("message"), id)
 
 	waiting := &sdk.CallToolParams{Name: "belay_wait", Arguments: map[string]any{"job_id": id}}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -86,8 +87,14 @@ func (o *jobOptions) epilogue(ctx context.Context, j *job.Job) error {
 
 func (o *jobOptions) attach(ctx context.Context, j *job.Job) error {
 	o.sayWhatHoldsUp(j)
-	output := o.textOutput()
-	j, err := o.jobs.Attach(ctx, j.ID, output.Write)
+	output, converses := o.textOutput(), j.SessionMode == job.Conversation && !j.Closed
+	j, err := o.jobs.Attach(ctx, j.ID, func(e event.Event) error {
+		if _, said := e.(*event.Assistant); said && converses {
+			// The output holds words back until more follow, and here they must be read before any are sent.
+			return cmp.Or(output.Write(e), output.Write(&event.Assistant{}))
+		}
+		return output.Write(e)
+	})
 	if err == nil {
 		err = o.epilogue(ctx, j)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/belay/belay/internal/app"
 	"github.com/belay/belay/internal/event"
 	"github.com/belay/belay/internal/sys/text"
+	"github.com/belay/belay/internal/work/job"
 )
 
 const (
@@ -31,7 +32,7 @@ const (
 
 type resultInput struct {
 	JobID   string  `json:"job_id"`
-	Section section `json:"section,omitempty" jsonschema:"summary by default; response is the model's whole answer"`
+	Section section `json:"section,omitempty" jsonschema:"summary by default; response is the model's whole answer, or its latest while the job runs"`
 	Offset  int     `json:"offset,omitempty" jsonschema:"the next_offset of an earlier page of response, or of verification when that is the section"`
 	Limit   int     `json:"limit,omitempty" jsonschema:"the most characters of response, or entries of each list in verification"`
 }
@@ -100,10 +101,19 @@ func (s *Server) result(ctx context.Context, _ *mcp.CallToolRequest, in resultIn
 	if err := cmp.Or(err, within("offset", in.Offset, math.MaxInt32), within("limit", in.Limit, math.MaxInt32)); err != nil {
 		return out, err
 	}
-	if out.status, err = s.status(ctx, j); err != nil || !j.Finished() {
+	if out.status, err = s.status(ctx, j); err != nil {
 		return out, err
 	}
 	r, asked := out.result, cmp.Or(in.Section, summarySection)
+	if !j.Finished() {
+		if asked != responseSection {
+			return out, nil
+		}
+		// The caller of a session job needs each answer before it sends the next turn.
+		if r, err = s.soFar(j); err != nil {
+			return out, err
+		}
+	}
 	wants := func(part section) bool { return asked == part || asked == allSections }
 	if wants(summarySection) {
 		out.Summary = summarize(r)
@@ -126,6 +136,17 @@ func (s *Server) result(ctx context.Context, _ *mcp.CallToolRequest, in resultIn
 			}
 		}
 		return out, nil
+	})
+}
+
+// soFar returns a result that holds only the model's latest words.
+func (s *Server) soFar(j *job.Job) (*event.Result, error) {
+	r := &event.Result{}
+	return r, s.Jobs.Events(j, func(e event.Event) error {
+		if said, ok := e.(*event.Assistant); ok {
+			r.Result = said.Text
+		}
+		return nil
 	})
 }
 

@@ -119,9 +119,10 @@ func describePlan(plan *app.JobPlan, in startInput) startOutput {
 		summary.SandboxForcedBy = new("config")
 	}
 	for _, rejected := range g.Rejected {
-		if rejected.Field == "allow" {
+		switch rejected.Field {
+		case "allow":
 			out.PolicySummary.AllowCount--
-		} else if rejected.Field == "read_roots" {
+		case "read_roots":
 			out.RejectedReadRoots = append(out.RejectedReadRoots, clip(rejected.Value, clipBytes))
 		}
 		out.Blockers = append(out.Blockers, newBlocker(event.Blocker{

@@ -97,15 +97,15 @@ func (d *digest) add(e event.Event) string {
 	case *event.CheckResult:
 		return describe(e)
 	case *event.Result:
-		var lines string
+		var lines []string
 		changes := e.Receipt.Changes
 		for _, c := range changes[:min(len(changes), maxListed)] {
-			lines += entry(c.Status, "%s (+%d -%d)", c.Path, c.Added, c.Removed)
+			lines = append(lines, entry(c.Status, "%s (+%d -%d)", c.Path, c.Added, c.Removed))
 		}
 		if len(changes) > maxListed {
-			lines += entry("changed", "%s", text.Count(len(changes)-maxListed, "more file"))
+			lines = append(lines, entry("changed", "%s", text.Count(len(changes)-maxListed, "more file")))
 		}
-		return lines + describe(e)
+		return strings.Join(lines, "") + describe(e)
 	}
 	return ""
 }

@@ -2,7 +2,6 @@ package worktree
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"maps"
 	"os"
@@ -121,10 +120,16 @@ func (g Git) scratchIndex(ctx context.Context, checkout, dir, commit string) (re
 	if err != nil {
 		return repo, nil, err
 	}
-	index := filepath.Join(gitDir, "belay-index-"+rand.Text())
-	repo = g.repo(dir).With("GIT_DIR="+gitDir, "GIT_WORK_TREE="+dir, "GIT_INDEX_FILE="+index)
-	_, err = repo.Output(ctx, nil, "read-tree", commit)
-	return repo, func() { os.Remove(index) }, err
+	scratch, err := os.MkdirTemp("", "belay-index-")
+	if err != nil {
+		return repo, nil, err
+	}
+	done = func() { os.RemoveAll(scratch) }
+	repo = g.repo(dir).With("GIT_DIR="+gitDir, "GIT_WORK_TREE="+dir, "GIT_INDEX_FILE="+filepath.Join(scratch, "index"))
+	if _, err = repo.Output(ctx, nil, "read-tree", commit); err != nil {
+		done()
+	}
+	return repo, done, err
 }
 
 // writeTree brings paths up to date in the index, and returns its tree.
