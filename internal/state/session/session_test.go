@@ -88,7 +88,7 @@ func TestAnInterruptedCallIsUnknownAndTheRestAreNotRun(t *testing.T) {
 	st := Store{t.TempDir()}
 	// The id "a" is reused, as some servers do.
 	open(t, st, Choice{ID: "s"}, say("go"), calls("a"), answer(0, "a"),
-		calls("a", "b", "c"), Record{Intent: &Intent{Call: 0}}, answer(0, "a"), Record{Intent: &Intent{1}}).Close()
+		calls("a", "b", "c"), Record{Intent: &Intent{Call: 0}}, answer(0, "a"), Record{Intent: &Intent{Call: 1}}).Close()
 
 	for _, warnings := range []int{1, 0} {
 		s := open(t, st, Choice{ID: "s"}, Record{Start: &Start{}}, say("again"))
