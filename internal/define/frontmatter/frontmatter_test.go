@@ -99,15 +99,16 @@ func TestFaultsNameTheirLine(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	bomb := "a: &a [x, x, x, x, x, x, x, x, x, x]\n"
+	var bomb strings.Builder
+	bomb.WriteString("a: &a [x, x, x, x, x, x, x, x, x, x]\n")
 	for name := 'b'; name <= 'k'; name++ {
-		bomb += string(name) + ": &" + string(name) + " [" + strings.Repeat("*"+string(name-1)+", ", 10) + "]\n"
+		bomb.WriteString(string(name) + ": &" + string(name) + " [" + strings.Repeat("*"+string(name-1)+", ", 10) + "]\n")
 	}
 	for header, want := range map[string]string{
-		"a: b\n":           "never ends",
-		"tools = [a]\n---": "line 2: \"tools = [a]\" is not a setting",
-		bomb + "---":       "limit of 10000 values",
-		"a: &a [*a]\n---":  "32 levels",
+		"a: b\n":              "never ends",
+		"tools = [a]\n---":    "line 2: \"tools = [a]\" is not a setting",
+		bomb.String() + "---": "limit of 10000 values",
+		"a: &a [*a]\n---":     "32 levels",
 		"a: " + strings.Repeat("[", 50) + strings.Repeat("]", 50) + "\n---": "32 levels",
 		strings.Repeat("a: b\n", MaxHeaderBytes) + "---":                    "limit of 64 KiB",
 	} {

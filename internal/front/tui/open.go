@@ -10,7 +10,6 @@ import (
 
 	"github.com/belay/belay/internal/app"
 	"github.com/belay/belay/internal/event"
-	"github.com/belay/belay/internal/front/tui/look"
 	"github.com/belay/belay/internal/front/tui/panel"
 	"github.com/belay/belay/internal/front/tui/transcript"
 	"github.com/belay/belay/internal/guard/policy"
@@ -29,7 +28,8 @@ type choices struct {
 
 // with returns the choices with a setting that overrides the command line's.
 func (c choices) with(command, key, value string) choices {
-	c.flags = append(c.without(key).flags, config.Flag{Name: command, Key: key, Value: value})
+	c = c.without(key)
+	c.flags = append(c.flags, config.Flag{Name: command, Key: key, Value: value})
 	return c
 }
 
@@ -147,7 +147,7 @@ func (m *model) replay(history []session.Record) {
 		Version: app.Version(), Model: m.info.Model.ID, Dir: m.shorten(m.info.Cwd), Agent: m.info.Agent,
 		Profile: m.info.Profile, Sandbox: m.info.Sandbox,
 	}
-	m.transcript.Block(func(t *look.Theme, width int) []string { return welcome.Rows(t, width) })
+	m.transcript.Block(welcome.Rows)
 	for _, r := range history {
 		if r.End != nil {
 			m.meter.observe(r.End)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -175,7 +176,7 @@ func describeUndo(prompt string, files *snapshot.Revert) string {
 	if len(files.Steps) == 0 {
 		lines = append(lines, "No file changes.")
 	}
-	if lost := append(files.Vanished, files.Kept...); len(lost) > 0 {
+	if lost := slices.Concat(files.Vanished, files.Kept); len(lost) > 0 {
 		lines = append(lines, "", "No snapshot holds these, so they stay as they are: "+strings.Join(lost, ", "))
 	}
 	return strings.Join(lines, "\n")

@@ -72,10 +72,11 @@ func reporting(topic Topic) func(*model, string) (tea.Cmd, error) {
 // refit wraps the command line's rows again. Each has a label, a gap and a value that may go on below.
 func refit(t *look.Theme, lines []string, width int) (rows []string) {
 	for i := 0; i < len(lines); i++ {
-		line := look.Plain(lines[i])
+		parts := []string{lines[i]}
 		for ; i+1 < len(lines) && strings.HasPrefix(lines[i+1], "    "); i++ {
-			line += " " + strings.TrimSpace(look.Plain(lines[i+1]))
+			parts = append(parts, strings.TrimSpace(lines[i+1]))
 		}
+		line := look.Plain(strings.Join(parts, " "))
 		_, value, _ := strings.Cut(strings.TrimLeft(line, " "), "  ")
 		value = strings.TrimLeft(value, " ")
 		if label := strings.TrimSuffix(line, value); value != "" && t.Width(label) <= width/2 {

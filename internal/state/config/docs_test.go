@@ -15,16 +15,17 @@ func TestDocsListEveryKey(t *testing.T) {
 		return "`" + s + "`"
 	}
 	scopes := map[Scope]string{Personal: "never", TrustedProject: "if trusted", AnyProject: "yes"}
-	want := "| Key | Meaning | Values | Default | Variable | From a project |\n|---|---|---|---|---|---|\n"
+	var want strings.Builder
+	want.WriteString("| Key | Meaning | Values | Default | Variable | From a project |\n|---|---|---|---|---|---|\n")
 	for _, k := range Keys() {
-		want += fmt.Sprintf("| %s | %s | %s | %s | %s | %s |\n", code(k.Name), k.Doc, k.Accepts(), code(k.Default), code(k.Env), scopes[k.Scope])
+		want.WriteString(fmt.Sprintf("| %s | %s | %s | %s | %s | %s |\n", code(k.Name), k.Doc, k.Accepts(), code(k.Default), code(k.Env), scopes[k.Scope]))
 	}
 	page, err := os.ReadFile("../../../docs/configuration.md")
 	if err != nil {
 		t.Fatal(err)
 	}
-	if !strings.Contains(strings.ReplaceAll(string(page), "\r", ""), "\n"+want+"\n") {
-		t.Errorf("the table in docs/configuration.md should be:\n%s", want)
+	if !strings.Contains(strings.ReplaceAll(string(page), "\r", ""), "\n"+want.String()+"\n") {
+		t.Errorf("the table in docs/configuration.md should be:\n%s", want.String())
 	}
 }
 

@@ -50,23 +50,24 @@ func TestFollowSurvivesRotationAndClearing(t *testing.T) {
 		l := open(t, cfg)
 		l.Info("old")
 		r := &Reader{Dir: cfg.Dir}
-		got := messages(t, r, 0)
+		var got strings.Builder
+		got.WriteString(messages(t, r, 0))
 
 		ctx, cancel := context.WithCancel(t.Context())
 		seen, done := make(chan string), make(chan error)
 		go func() { done <- r.Follow(ctx, func(r Record) error { seen <- r.Message; return nil }) }()
 		for i := range 5 {
 			l.Info(strconv.Itoa(i))
-			got += <-seen
+			got.WriteString(<-seen)
 		}
 		_, err := Clear(cfg.Dir)
 		must(t, err)
 		time.Sleep(2 * pollInterval)
 		l.Info("new")
-		got += <-seen
+		got.WriteString(<-seen)
 		cancel()
-		if err := <-done; got != "01234new" || !errors.Is(err, context.Canceled) {
-			t.Errorf("followed %q, then %v", got, err)
+		if err := <-done; got.String() != "01234new" || !errors.Is(err, context.Canceled) {
+			t.Errorf("followed %q, then %v", got.String(), err)
 		}
 	})
 }
