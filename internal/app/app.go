@@ -16,6 +16,7 @@ import (
 	"github.com/belay/belay/internal/state/session"
 	"github.com/belay/belay/internal/sys/spill"
 	"github.com/belay/belay/internal/tools/plan"
+	"github.com/belay/belay/internal/work/team"
 )
 
 // Options is what a front asks for.
@@ -56,7 +57,8 @@ type Options struct {
 	Contract run.Contract
 
 	inJob bool
-	child *child // nil unless the run works for a lead
+	lease *team.Lease // of the session, if that was open already
+	child *child      // nil unless the run works for a lead
 }
 
 // App is an open session with all that it needs to run. Its methods are called one at a time.

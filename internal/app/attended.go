@@ -54,6 +54,7 @@ func (a *App) History() ([]session.Record, error) { return a.cfg.Session.History
 
 // Reopen returns the same session under other options, and closes a. If it fails, a stays open.
 func (a *App) Reopen(ctx context.Context, o Options) (*App, error) {
+	o.lease = a.team.lease
 	next, err := open(ctx, o, a.cfg.Session)
 	if err == nil {
 		_ = a.release() // only the old log can fail to close, which is no reason to stop

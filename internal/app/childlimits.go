@@ -41,7 +41,7 @@ func (t *Team) rehearse(c *child) (*builder, error) {
 func (t *Team) options(c *child) Options {
 	lead := t.lead
 	o := lead.Options
-	o.child, o.inJob, o.Person, o.Refresh = c, true, nil, false
+	o.child, o.inJob, o.lease, o.Person, o.Refresh = c, true, nil, nil, false
 	o.Cwd, o.Origin = cmp.Or(c.Dir, o.Cwd), cmp.Or(o.Origin, lead.cfg.Workspace)
 	o.Session = session.Choice{ID: c.Session, Child: true, NoSave: o.Session.NoSave}
 	o.Appended, o.Setup, o.Skills, o.AllowTools, o.Contract = c.Appended, c.Setup, nil, nil, run.Contract{}

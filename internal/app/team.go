@@ -27,7 +27,7 @@ type Team struct {
 	session   string   // the lead's
 	granted   []string // to that session, before it was opened
 	crew      run.Crew
-	lease     team.Lease
+	lease     *team.Lease
 	slots     chan struct{}
 	questions *questions // nil if there is nobody to ask
 
@@ -39,6 +39,7 @@ type Team struct {
 // addTeam makes the run a lead.
 func (b *builder) addTeam(context.Context) error {
 	t := &Team{lead: b, session: b.cfg.Session.ID, slots: make(chan struct{}, team.MaxRunning), inboxes: map[string]*run.Inbox{}}
+	t.lease = cmp.Or(b.lease, &team.Lease{})
 	t.crew.MaxCost, t.crew.Leased = b.Limits.Cost, t.lease.Refusal
 	if t.granted = slices.Clone(b.cfg.Session.Grants); b.child != nil {
 		t.granted = append(t.granted, b.child.team.granted...)
@@ -163,7 +164,7 @@ func (b *builder) delegation() delegate.Desk {
 	_, noGuide := b.skills.Find(delegate.Guide)
 	return delegate.Desk{
 		Guide:      noGuide == nil,
-		Direct:     &team.Direct{Runner: t, Writes: t.writes, Lease: &t.lease, Warn: t.crew.Warn},
+		Direct:     &team.Direct{Runner: t, Writes: t.writes, Lease: t.lease, Warn: t.crew.Warn},
 		Background: t.Background, Roles: t.roles,
 	}
 }

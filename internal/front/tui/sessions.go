@@ -73,7 +73,7 @@ func listSessions(ctx context.Context, store session.Store, cwd, except string) 
 		if len(items) == maxSessionsListed || ctx.Err() != nil {
 			break
 		}
-		if h, err := e.Header(); err != nil || h.Cwd != cwd || e.ID == except {
+		if h, err := e.Header(); err != nil || h.Cwd != cwd || h.Child || e.ID == except {
 			continue
 		}
 		if s, err := e.Summarize(); err == nil && s.Title != "" {

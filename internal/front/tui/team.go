@@ -20,7 +20,7 @@ import (
 
 const maxTeamRows = 7
 
-// children is where each of the run's children stands, in the order in which they were asked for.
+// children is where each of the run's children stands.
 type children []event.Team
 
 func (c *children) observe(e event.Event) {
