@@ -17,8 +17,8 @@ import (
 const (
 	stashRef     = "refs/stash"
 	maxHookBytes = 1 << 20
-	// Jobs move their own branches all the time, and a ref under refs/belay keeps their work.
-	jobBranches = "refs/heads/belay-job-"
+	// Jobs and graphs move their own branches all the time, and a ref under refs/belay keeps their work.
+	jobBranches, graphBranches = "refs/heads/belay-job-", "refs/heads/belay-graph-"
 )
 
 // Repository is what a snapshot knows of the project's own Git repository.
@@ -47,7 +47,7 @@ func (st *Store) repository(ctx context.Context) (r Repository) {
 	listed, _ := repo.Output(ctx, nil, "for-each-ref", "--format=%(objectname) %(refname) %(HEAD)", "refs/heads", "refs/tags", stashRef)
 	for line := range strings.Lines(listed) {
 		switch fields := strings.Fields(line); {
-		case len(fields) < 2 || strings.HasPrefix(fields[1], jobBranches):
+		case len(fields) < 2 || strings.HasPrefix(fields[1], jobBranches) || strings.HasPrefix(fields[1], graphBranches):
 		case fields[1] == stashRef:
 			stashes, _ := repo.Output(ctx, nil, "rev-list", "--walk-reflogs", stashRef)
 			r.Stashes = strings.Fields(stashes)

@@ -82,6 +82,14 @@ func migrations() []string {
 			text TEXT NOT NULL
 		) STRICT;
 		CREATE INDEX job_messages_by_job ON job_messages (job, seq);`,
+
+		`CREATE TABLE graphs (
+			seq     INTEGER PRIMARY KEY AUTOINCREMENT,
+			project TEXT NOT NULL,
+			id      TEXT NOT NULL,
+			record  TEXT NOT NULL,
+			UNIQUE (project, id)
+		) STRICT;`,
 	}
 }
 

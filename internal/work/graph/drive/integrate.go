@@ -1,0 +1,205 @@
+package drive
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/belay/belay/internal/sys/fault"
+	"github.com/belay/belay/internal/sys/text"
+	"github.com/belay/belay/internal/work/graph"
+	"github.com/belay/belay/internal/work/worktree"
+)
+
+func (t *turn) stage(ctx context.Context, id string) error {
+	return t.merge(ctx, id, t.g.Task(id).Commit)
+}
+
+// refresh merges in what the checkout has gained since the base.
+func (t *turn) refresh(ctx context.Context) error {
+	head, err := t.checkoutHead(ctx)
+	switch {
+	case err != nil:
+		return err
+	case head == t.g.Base:
+		t.note("The checkout has not moved, so there is nothing to refresh.")
+		return nil
+	case !t.descends(ctx, head, t.g.Base):
+		return fault.New("checkout_moved", "the checkout's history no longer has the graph's base, %.12s, and a merge would bring back what was dropped; take the work from %.12s by hand, and abort the graph", t.g.Base, t.g.Tip)
+	}
+	return t.merge(ctx, "", head)
+}
+
+// merge works out a merge among Git's objects, stores the outcome, and only then shows it in a worktree.
+func (t *turn) merge(ctx context.Context, id, from string) error {
+	if err := t.untouched(ctx); err != nil {
+		return err
+	}
+	git, err := t.git(ctx)
+	if err != nil {
+		return err
+	}
+	m, err := git.Merge(ctx, t.Checkout, t.g.Tip, from, t.mergeMessage(id))
+	if err != nil {
+		return err
+	}
+	return t.place(ctx, func() {
+		if m.Commit != "" {
+			t.g.Merge(id, from, m.Commit)
+		} else {
+			t.g.Collide(graph.Conflict{Task: id, Commit: from, Paths: m.Paths, Tree: m.Tree, Stages: m.Stages})
+		}
+	})
+}
+
+func (t *turn) mergeMessage(id string) string {
+	return fmt.Sprintf("Merge %s into the graph %s\n\n%s", cmp.Or(id, t.g.Branch, "the checkout"), t.g.ID, text.Line(t.g.Request.Goal, 500))
+}
+
+// place stores a transition that begins [graph.Placing], and carries that out.
+func (t *turn) place(ctx context.Context, transition func()) error {
+	fresh := t.g.Integration == ""
+	err := t.record(ctx, transition)
+	if err == nil {
+		err = t.pin(ctx, t.g.Tip)
+	}
+	if err == nil && fresh {
+		err = t.create(ctx, t.g.Integration)
+	}
+	var conflict *worktree.Merge
+	if c := t.g.Conflict; c != nil {
+		conflict = &worktree.Merge{From: c.Commit, Tree: c.Tree, Stages: c.Stages}
+	}
+	if err == nil {
+		err = t.show(ctx, t.g.Integration, t.g.Tip, conflict)
+	}
+	if err != nil {
+		return err
+	}
+	return t.record(ctx, func() { t.g.Intend("") })
+}
+
+// untouched refuses to go on over changes that somebody has made in the integration worktree.
+func (t *turn) untouched(ctx context.Context) error {
+	if t.g.Integration == "" {
+		return nil
+	}
+	if s, err := t.inspect(ctx, t.g.Integration); err != nil || !s.At(t.g.Tip) {
+		return fault.New("integration_changed", "the integration worktree %s no longer shows the tip; reconcile takes in what is committed there, and sets anything else aside", t.g.Path(t.g.Integration))
+	}
+	return nil
+}
+
+// atTip makes sure that there is an integration worktree, and that it shows the tip.
+func (t *turn) atTip(ctx context.Context) error {
+	if t.g.Integration == "" {
+		return t.place(ctx, t.g.Place)
+	}
+	return t.untouched(ctx)
+}
+
+// resolve concludes a merge with the files of the integration worktree, after a worker's turn there
+// if there are instructions for one.
+func (t *turn) resolve(ctx context.Context, instructions string) (err error) {
+	g, c := t.g, t.g.Conflict
+	if g.Integration == "" {
+		err = t.place(ctx, g.Place)
+	}
+	if err == nil && instructions != "" {
+		err = t.amend(ctx, c.Task, "resolve", resolutionPrompt(g, instructions))
+	}
+	if err != nil {
+		return err
+	}
+	git, err := t.git(ctx)
+	if err != nil {
+		return err
+	}
+	s, err := git.Inspect(ctx, t.tree(g.Integration))
+	unresolved := func(format string, args ...any) error {
+		return fault.New("conflict_unresolved", "%s; mend that in %s, or reject the merge", fmt.Sprintf(format, args...), g.Path(g.Integration))
+	}
+	concluded := s.Head != g.Tip // by a `git commit` there
+	switch marked := git.Marked(ctx, t.Checkout, s.Tree, c.Paths); {
+	case err != nil:
+		return unresolved("%v", err)
+	case len(marked) > 0:
+		return unresolved("there are still conflict markers in %s", some(marked))
+	case !s.OnBranch || concluded && !t.descends(ctx, s.Head, g.Tip, c.Commit):
+		return unresolved("the worktree's head is not the merge of %.12s into %.12s", c.Commit, g.Tip)
+	case concluded && len(s.Changed) > 0:
+		return unresolved("there are uncommitted changes: %s", some(s.Changed))
+	case !concluded && !s.Merging:
+		return unresolved("the merge was aborted")
+	case s.Unmerged && s.Tree == c.Tree:
+		return unresolved("nothing was edited or added in %s", some(c.Paths))
+	}
+	merged := s.Head
+	if !concluded {
+		merged, err = git.Commit(ctx, t.Checkout, s.Tree, t.mergeMessage(c.Task), g.Tip, c.Commit)
+	}
+	if err != nil {
+		return err
+	}
+	return t.place(ctx, func() { g.Merge(c.Task, c.Commit, merged) })
+}
+
+// amend has a worker like that of a task, or else of the first changeset, work in the integration worktree.
+func (t *turn) amend(ctx context.Context, id, purpose, prompt string) error {
+	r := &t.g.Request
+	first := &r.Tasks[slices.IndexFunc(r.Tasks, func(s graph.Spec) bool { return s.Kind == graph.Changeset })]
+	c := worker(cmp.Or(r.Spec(id), first))
+	c.Name, c.Dir, c.Prompt = cmp.Or(id, t.g.ID)+"-"+purpose, t.g.Path(t.g.Integration), prompt
+	if err := t.record(ctx, func() { t.g.Intend(graph.Amending) }); err != nil {
+		return err
+	}
+	if _, err := t.run(ctx, c); err != nil {
+		return fault.New("worker_failed", "%w", err)
+	}
+	return t.record(ctx, func() { t.g.Intend("") })
+}
+
+// correct has a worker mend a tip that failed, and validates the result.
+func (t *turn) correct(ctx context.Context, instructions string) error {
+	err := t.atTip(ctx)
+	if err == nil {
+		err = t.amend(ctx, "", "correct", amendmentPrompt(t.g, instructions))
+	}
+	if err != nil {
+		return err
+	}
+	commit, err := t.candidate(ctx, t.g.Integration, t.g.Tip)
+	if err != nil {
+		return fault.New("worker_failed", "after the correction, %w; mend that in %s, and reconcile", err, t.g.Path(t.g.Integration))
+	}
+	if err := t.place(ctx, func() { t.g.Amend(commit) }); err != nil {
+		return err
+	}
+	return t.validate(ctx)
+}
+
+func (t *turn) validate(ctx context.Context) error {
+	g, r := t.g, &t.g.Request
+	if err := t.atTip(ctx); err != nil {
+		return err
+	}
+	if err := t.record(ctx, func() { g.Intend(graph.Validating) }); err != nil {
+		return err
+	}
+	evidence, err := t.prove(ctx, claim{name: g.ID, worktree: g.Integration, from: g.Base, commit: g.Tip, checks: r.FinalChecks, judgment: r.FinalJudgment})
+	if err != nil {
+		return err
+	}
+	return t.record(ctx, func() { g.Validated(evidence) })
+}
+
+// finalize runs, stages and validates for as long as nothing needs a decision. It never promotes.
+func (t *turn) finalize(ctx context.Context) error {
+	for next, ok := t.g.Routine(); ok; next, ok = t.g.Routine() {
+		if err := t.perform(ctx, graph.Order{Action: next}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
