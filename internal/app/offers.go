@@ -42,6 +42,7 @@ func (b *builder) offers() []offer {
 		history,
 		{tools: one(b.delegation().Tool())},
 		{tools: b.delegation().Blocking(), rare: true},
+		{tools: b.graphDesk().Tools()},
 		{tools: b.siblingTools(), grant: regardless},
 		{tools: one(codemode.Tool(codemode.DefaultLimits())), grant: toNone},
 		{tools: one(web.Tool(b.packs.web, "belay/"+Version())), grant: toDefault, rare: true, off: b.packs.off["web"]},

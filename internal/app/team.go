@@ -165,7 +165,7 @@ func (b *builder) delegation() delegate.Desk {
 	return delegate.Desk{
 		Guide:      noGuide == nil,
 		Direct:     &team.Direct{Runner: t, Writes: t.writes, Lease: t.lease, Warn: t.crew.Warn},
-		Background: t.Background, Roles: t.roles,
+		Background: t.Background, Roles: t.roles, Isolated: b.graphDesk().Isolated,
 	}
 }
 

@@ -88,6 +88,7 @@ func newRootCommand(g *globals) *cobra.Command {
 		newExecCommand(g),
 		newDemoCommand(g),
 		newJobCommand(g),
+		newGraphCommand(g),
 		newDiffCommand(g),
 		newUndoCommand(g),
 		newPolicyCommand(g),

@@ -17,6 +17,9 @@ const (
 	maxCommandBytes = 2000
 )
 
+// Doubted begins the warning that gives an [Evidence.Doubt].
+const Doubted = "the checks passed, but prove nothing: "
+
 // Evidence is what Belay itself saw of a run.
 type Evidence struct {
 	Stop event.StopReason
@@ -68,7 +71,7 @@ func (e *Evidence) Receipt() event.Receipt {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("only the first %d of %d changed files are listed; `belay diff` shows them all", maxChanges, len(e.Changes)))
 	}
 	if e.Doubt != "" && r.Contract == event.Satisfied {
-		r.Warnings = append(r.Warnings, "the checks passed, but prove nothing: "+e.Doubt)
+		r.Warnings = append(r.Warnings, Doubted+e.Doubt)
 	}
 	if n := len(r.Commands); n > 0 && r.Outcome == event.SuccessUnverified && !e.Required {
 		if last := r.Commands[n-1]; last.Exit != nil && *last.Exit != 0 {

@@ -86,6 +86,7 @@ func (g *Graph) Actions() []Action {
 	case g.Phase != Open:
 		offer(Cleanup, len(g.Worktrees) > 0)
 		offer(Release, !g.Released)
+		offer(Cleanup, len(g.Worktrees) == 0 && !g.Released)
 	case g.Conflict != nil:
 		offer(Reconcile, g.Integration == "")
 		valid = append(valid, Action{Resolve, g.Conflict.Task}, Action{Reject, g.Conflict.Task})

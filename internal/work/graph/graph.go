@@ -89,7 +89,7 @@ type Intent string
 const (
 	Running    Intent = "running tasks"
 	Placing    Intent = "updating the integration worktree"
-	Amending   Intent = "working in the integration worktree"
+	Amending   Intent = "amending the merged work"
 	Validating Intent = "validating"
 	Promoting  Intent = "promoting"
 	Cleaning   Intent = "cleaning up"

@@ -38,7 +38,7 @@ func newBench(t *testing.T) *bench {
 	root, err := filepath.EvalSymlinks(t.TempDir())
 	b := benchAt(t, root)
 	b.must(errors.Join(err, os.Mkdir(b.Checkout, 0o700)))
-	b.sh("git init -q -b main; echo one >shared; echo ignored >.gitignore; git add .; git commit -qm one")
+	b.sh("git init -q -b main --template=; mkdir .git/info .git/hooks; echo one >shared; echo ignored >.gitignore; git add .; git commit -qm one")
 	return b
 }
 

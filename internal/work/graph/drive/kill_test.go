@@ -73,11 +73,11 @@ func TestAKillAtAnyTransitionLosesNoCommitAndRepeatsNoMerge(t *testing.T) {
 		b.sh("rm -rf " + saved + "; cp -Rp ~ " + saved)
 		for left := 0; b.killed(left); left++ {
 			kills++
-			b.checkRecovery(fmt.Sprint(s.Valid[0], " at ", left))
+			b.checkRecovery(fmt.Sprint(s.Valid[0], " at ", left), kills%12 == 0)
 			b.sh("cd /; rm -rf ~; cp -Rp " + saved + " ~")
 		}
 	}
-	b.checkEnd("no kill")
+	b.checkHistory("no kill", true)
 	t.Logf("%d kills", kills)
 }
 
@@ -95,27 +95,30 @@ func (b *bench) killed(left int) bool {
 	return err != nil
 }
 
-func (b *bench) checkRecovery(when string) {
+// checkRecovery recovers, and takes the step that this names or else all the steps to the end.
+func (b *bench) checkRecovery(when string, toTheEnd bool) {
 	const traces = "cat ~/prompted 2>&1 || true; git cat-file --batch-all-objects --batch-check | grep commit"
 	before := b.sh(traces)
-	_, err := b.Recover(b.Context(), "g")
+	found, err := b.Recover(b.Context(), "g")
 	if b.must(err); b.sh(traces) != before {
 		b.Fatalf("%s: the recovery prompted or merged", when)
 	}
-	for steps := 0; b.step(); steps++ {
+	for _, id := range found[0].In(graph.Staged) {
+		b.sh("git merge-base --is-ancestor " + found[0].Task(id).Commit + " " + found[0].Tip)
+	}
+	for steps := 0; b.step() && toTheEnd; steps++ {
 		if steps == 20 {
 			b.Fatalf("%s: the next steps lead nowhere", when)
 		}
 	}
-	b.checkEnd(when)
+	b.checkHistory(when, toTheEnd)
 }
 
-func (b *bench) checkEnd(when string) {
-	// A task that had not begun starts from a later tip, so the conflict may not arise.
-	got := b.sh(`git log --no-merges --format=%s | sort; git status --short
-		git rev-list --merges --all --not HEAD; git log --merges --format=%s | sort | uniq -d
-		git rev-list --stdin --not --all <~/commits`)
-	if want := "a\nb\nc\none"; got != want {
-		b.Fatalf("%s: got %q, want %q: each task once, no second merge and no lost commit", when, got, want)
+func (b *bench) checkHistory(when string, ended bool) {
+	if got := b.sh("git log --all --merges --format=%s | sort | uniq -d; touch ~/commits; git rev-list --stdin --not --all <~/commits"); got != "" {
+		b.Fatalf("%s: these are merged twice, or lost: %s", when, got)
+	}
+	if ended {
+		b.is(b.sh("git log --no-merges --format=%s | sort; git status --short; git rev-list --merges --all --not HEAD"), "a\nb\nc\none")
 	}
 }

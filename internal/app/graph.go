@@ -1,0 +1,181 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/guard/policy"
+	"github.com/belay/belay/internal/run"
+	"github.com/belay/belay/internal/run/receipt"
+	"github.com/belay/belay/internal/state/session"
+	"github.com/belay/belay/internal/sys/fault"
+	"github.com/belay/belay/internal/sys/proc"
+	"github.com/belay/belay/internal/sys/text"
+	"github.com/belay/belay/internal/tool"
+	"github.com/belay/belay/internal/tools/subagent"
+	"github.com/belay/belay/internal/work/graph/drive"
+	"github.com/belay/belay/internal/work/job"
+	"github.com/belay/belay/internal/work/team"
+)
+
+// Graphs returns the task graphs of the lead's checkout, within the lead's limits.
+func (t *Team) Graphs(ctx context.Context) (*drive.Driver, error) {
+	js, err := t.Jobs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	checkout := js.Root
+	checkout.Origin = "" // a graph belongs to the folder that it is promoted into
+	return &drive.Driver{
+		Store: js.DB, Project: checkout.ID(), Checkout: checkout.Workspace, Environ: js.Environ,
+		Locks: checkout.path("graphs"), Worktrees: js.Root.path("worktrees"), Copy: t.lead.Settings.Jobs.WorktreeCopy,
+		Runner: t, Host: graphHost{t, js},
+	}, nil
+}
+
+func (b *builder) graphDesk() subagent.Desk {
+	return subagent.Desk{Open: b.team.Graphs, Idle: b.team.idle, Background: b.team.Background}
+}
+
+// idle says why the lead may not drive a graph, which makes branches even for a task that only reads.
+func (t *Team) idle() error {
+	if t.ReadOnly() {
+		return fault.New("read_only", "a graph makes worktrees and branches, which plan mode and the profile %s do not allow", policy.ResearchReadonly)
+	}
+	return nil
+}
+
+// graphHost is the [drive.Host] of a team.
+type graphHost struct {
+	*Team
+	jobs *Jobs
+}
+
+// Vet takes a person's checks as --verify does. A model's are commands of its own, and must be ones
+// that it could run unasked.
+func (h graphHost) Vet(checks []string) error {
+	if err := h.idle(); err != nil || h.session == "" || len(checks) == 0 {
+		return err
+	}
+	lead, bash := h.lead, tool.Named("bash")
+	denied := slices.ContainsFunc(slices.Concat(lead.DenyTools, lead.agent.DisallowedTools), func(name string) bool { return !tool.HasSpecifier(name) && bash.Is(name) })
+	if denied || (lead.Mode == policy.Strict || lead.child != nil) && !lead.hasTool(bash.Name) {
+		return fault.New("check_refused", "a graph's checks are commands, and this run may run none; only the user can change that")
+	}
+	for _, check := range checks {
+		if d := lead.cfg.Policy.Decide(policy.Action{Tool: bash.Name, Command: check}); d.Verdict != policy.Allow {
+			return fault.New("check_refused", "the check `%s` cannot be run unasked: %s; use another, or have the user allow it (%s)", text.Line(check, 200), d.Reason, d.Remedy)
+		}
+	}
+	return nil
+}
+
+func (h graphHost) Prepare(ctx context.Context, dir string) error {
+	setup := h.lead.Settings.Jobs.WorktreeSetup
+	if setup == "" {
+		return nil
+	}
+	return h.within(ctx, dir, "", func(cfg run.Config) error {
+		ran, err := run.Own(ctx, cfg, setup)
+		if err == nil && !ran.Passed {
+			err = fault.New("setup_failed", "worktree.setup exited %d:\n%s", ran.Exit, text.Tail(ran.Output, 2000))
+		}
+		return err
+	})
+}
+
+func (h graphHost) Check(ctx context.Context, dir, worker string, checks []string) (results []event.Check, doubt string, err error) {
+	if err := h.Vet(checks); err != nil {
+		return nil, "", err
+	}
+	err = h.within(ctx, dir, worker, func(cfg run.Config) error {
+		cfg.Contract.Checks = checks
+		result := run.Verify(ctx, cfg)
+		if result.StopReason != event.StopEndTurn {
+			return cmp.Or(context.Cause(ctx), fault.New("check_failed", "the checks could not be run: %s", result.Error.Message))
+		}
+		for _, warning := range result.Receipt.Warnings {
+			if why, ok := strings.CutPrefix(warning, receipt.Doubted); ok {
+				doubt = why
+			}
+		}
+		results = result.Receipt.Checks
+		return nil
+	})
+	return results, doubt, err
+}
+
+// within lends a run in a worktree that has the lead's limits, and no model. With a worker's session,
+// which it only reads, its checks know what that worker did to the tests.
+func (h graphHost) within(ctx context.Context, dir, worker string, use func(run.Config) error) error {
+	b := &builder{Options: h.options(&child{Child: team.Child{Dir: dir}, team: h.Team})}
+	settings := *b.Settings
+	settings.Agent, b.Settings = h.lead.agent.ID, &settings
+	s, err := Sessions(settings.Home).Open(session.Choice{ID: worker, Cwd: dir, NoSave: true})
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	b.cfg = run.Config{
+		Session: s, Cwd: dir, Processes: &proc.Table{}, Spill: Spill(settings.Home, s.ID), Emit: func(event.Event) {},
+		Contract: run.Contract{Timeout: settings.VerifyTimeout, AllowTestChanges: h.lead.Contract.AllowTestChanges},
+	}
+	for _, part := range []func(context.Context) error{b.addAgent, b.addGuard} {
+		if err := part(ctx); err != nil {
+			return err
+		}
+	}
+	defer b.commands.close()
+	if worker == "" {
+		b.cfg.Snapshots = nil // there is nobody's work to compare
+	}
+	return use(b.cfg)
+}
+
+// Write refuses what the policy denies, and a checkout that has another writer. What the policy would
+// ask about has been asked by the executor, or was asked for by the person.
+func (h graphHost) Write(ctx context.Context, paths []string, do func() error) error {
+	checkout, action := h.lead.cfg.Workspace, policy.Action{Tool: "subagent_integrate"}
+	for _, path := range paths {
+		action.Writes = append(action.Writes, filepath.Join(checkout, path))
+	}
+	if d := h.lead.cfg.Policy.Decide(action); d.Verdict == policy.Deny {
+		return fault.New("promotion_denied", "the promotion is denied by policy: %s; %s", d.Reason, d.Remedy)
+	}
+	live, err := h.jobs.List(ctx, job.Filter{Lifecycles: []job.Lifecycle{job.Queued, job.Starting, job.Running, job.Canceling}})
+	if err := cmp.Or(err, h.idle(), h.lease.Refusal()); err != nil {
+		return err
+	}
+	// A lead that is a job is the checkout's writer itself.
+	if i := slices.IndexFunc(live, func(j *job.Job) bool { return j.Writes == checkout && j.Session != h.session }); i >= 0 {
+		return job.Conflict(&job.Job{}, live[i])
+	}
+	return do()
+}
+
+func (h graphHost) Forget(dir string) error {
+	if err := os.RemoveAll(Project{Home: h.jobs.Root.Home, Workspace: dir}.path("")); err != nil {
+		return fmt.Errorf("its snapshots cannot be removed: %w", err)
+	}
+	return nil
+}
+
+// RecoverGraphs classifies the work of graphs that were interrupted, and says how each open one goes on.
+func (t *Team) RecoverGraphs(ctx context.Context) (string, error) {
+	driver, err := t.Graphs(ctx)
+	if err != nil {
+		return "", err
+	}
+	found, err := driver.Recover(ctx, "")
+	var reports []string
+	for _, s := range found {
+		reports = append(reports, s.Describe(s.Command))
+	}
+	return cmp.Or(strings.Join(reports, "\n"), "No graph was interrupted, and none is open."), err
+}
