@@ -28,7 +28,7 @@ func newGraphBox(t *testing.T, lead func(last llmtest.Message) llmtest.Step) job
 		switch {
 		case !strings.Contains(first, "The goal of the whole team"):
 			return lead(last)
-		case after("SAY ") != "":
+		case strings.Contains(first, "The exact patch"):
 			return llmtest.Step{Text: after("SAY ")}
 		case after("RUN ") != "":
 			return calls(bash(after("RUN ")))
@@ -132,7 +132,7 @@ func followNext(request string) func(llmtest.Message) llmtest.Step {
 		switch {
 		case len(last.Results) == 0 && strings.Contains(said, "start the graph"):
 			return calls(llmtest.Call{Name: "delegate_task", Input: request})
-		case !json.Valid([]byte(next)) || strings.Contains(next, "cleanup"):
+		case !json.Valid([]byte(next)) || strings.Contains(next, "cleanup") || strings.Contains(said, "failed"):
 			return done
 		}
 		return calls(llmtest.Call{Name: "tool_call", Input: strings.Replace(next, `"..."`, `"RUN echo both >a.txt"`, 1)})

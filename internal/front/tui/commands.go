@@ -46,7 +46,7 @@ func commands() []command {
 		{"expand", "", "Expand or collapse every card", anyTime, (*model).expand},
 		{"skills", "", "Choose a skill, which /NAME also invokes", anyTime, (*model).chooseSkill},
 		{"agents", "[ID]", "Choose the agent", inSession, (*model).chooseAgent},
-		{"subagent", "[NAME|release]", "Watch an agent that was given work, and instruct it", anyTime, (*model).subagent},
+		{"subagent", "[NAME|release|recover]", "Watch an agent that was given work, and instruct it", anyTime, (*model).subagent},
 		{"mcp", "", "List the MCP servers", anyTime, reporting(Servers)},
 		{"permissions", "", "Show what the agent may do", anyTime, reporting(Permissions)},
 		{"logs", "", "Show this session's log", anyTime, reporting(Logs)},

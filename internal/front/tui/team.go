@@ -56,6 +56,14 @@ func (m *model) subagent(argument string) (tea.Cmd, error) {
 	}
 	team := m.app.Team()
 	switch argument {
+	case "recover":
+		return func() tea.Msg {
+			report, err := team.RecoverGraphs(m.ctx)
+			if err != nil {
+				return m.failed(err)
+			}
+			return step(func() tea.Cmd { m.say(report); return nil })
+		}, nil
 	case "release":
 		if team.Release() != nil {
 			return nil, errors.New("no failed writer has kept the lease; Esc stops one that is still working")
