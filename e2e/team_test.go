@@ -194,7 +194,7 @@ func TestAWriterHoldsTheLeaseAndItsWorkIsCheckedAndUndoneWithTheLeads(t *testing
 	})
 	r := b.exec("--verify", "test -f child", "@lead").want("receipt.outcome", "verified_success", "receipt.changes.0.path", "after", "receipt.changes.1.path", "child")
 	r.wantAll("tool_result", "isError", "false", "true", "true", "true", "false", "false", "false").wantAll("check", "attempt", "1")
-	b.hears("@lead", "writer lease is held for implementer", "Belay saw 1 file change: child\nWrote {it}.")
+	b.hears("@lead", "writer lease is held for implementer", "Files that Belay saw change (1): child\nWrote {it}.")
 	writer, _ := b.heard("@writer")
 	if b.contains(writer.System, "Leave unrelated and staged edits", "Do not commit"); slices.Contains(writer.Tools, "delegate_task") {
 		t.Errorf("a child may delegate: %v", writer.Tools)
@@ -321,6 +321,14 @@ func TestDelegationGoesOnlyAsDeepAsItIsSet(t *testing.T) {
 	})
 	b.exec("@lead").want("exitCode", "0", "receipt.changes.0.path", "deep").wantAll("tool_result", "isError", "false")
 	b.hears("@leaf", `there is no tool "task"`)
+}
+
+func TestARunThatMayNotDelegateHasNoWayToAndOpensNoDatabase(t *testing.T) {
+	b := newBox(t, calls(blocking("scout", "x"), call("agent_delegate", "agent", "scout", "prompt", "x")), done, done)
+	b.exec("--deny-tool", "delegate_task", "go").wantAll("tool_result", "isError", "true", "true").wantAll("team", "subtype")
+	if b.exec("go"); b.read("../home/.belay/belay.db") != "" {
+		t.Error("a run that delegated nothing opened the database")
+	}
 }
 
 func TestSiblingsPassMessages(t *testing.T) {

@@ -21,8 +21,8 @@ import (
 	"github.com/belay/belay/internal/work/team"
 )
 
-func bareOptions(t *testing.T, env ...string) Options {
-	environ := append(env, "HOME="+resolve(t.TempDir()), "BELAY_SANDBOX=none", "ANTHROPIC_API_KEY=dummy")
+func bareOptions(t *testing.T, environ ...string) Options {
+	environ = append(environ, "HOME="+resolve(t.TempDir()), "BELAY_SANDBOX=none", "ANTHROPIC_API_KEY=dummy")
 	o := Options{Cwd: resolve(t.TempDir()), Environ: environ}
 	var err error
 	if o.Settings, err = config.Load(config.Sources{Cwd: o.Cwd, Getenv: func(name string) string { return proc.Getenv(environ, name) }}); err != nil {

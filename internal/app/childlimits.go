@@ -148,7 +148,7 @@ func (b *builder) asChild(leads *policy.Policy) {
 
 // admits reports whether the run may have t, as far as its place in a team goes.
 func (b *builder) admits(t tool.Tool) bool {
-	if t.IsAny([]string{delegate.Name, "task", "agent_delegate"}) && b.depth() >= b.Settings.Team.MaxDepth {
+	if t.Is(delegate.Name) && b.depth() >= b.Settings.Team.MaxDepth {
 		return false
 	}
 	for c := b.child; c != nil; c = c.team.lead.child {

@@ -53,7 +53,7 @@ func (r *run) meter() {
 
 // preview returns the diff that a call would make, if there is a person to see it.
 func (r *run) preview(ctx context.Context, s *step, call *tool.Call) string {
-	if !r.attended() || call.Preview == nil {
+	if r.Switch == nil || call.Preview == nil {
 		return ""
 	}
 	return call.Preview(ctx, r.lend(s))

@@ -32,9 +32,7 @@ func aliases(name string) []string {
 	case "web_fetch":
 		return []string{"web.fetch", "fetch", "WebFetch"}
 	case "delegate_task":
-		return []string{"subagent"}
-	case "task":
-		return []string{"Task", "Agent"}
+		return []string{"subagent", "Task", "Agent"}
 	case "agent_delegate":
 		return []string{"agent.delegate"}
 	case "echo":

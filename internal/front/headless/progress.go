@@ -158,9 +158,9 @@ func (p *progress) failure(f event.Failure) {
 
 // Subject returns the argument that says most about a call, as one line.
 func Subject(input json.RawMessage) string {
-	var args struct{ Command, Pattern, Path, Action, Name, Query, URL string }
+	var args struct{ Command, Pattern, Path, Action, Name, Query, URL, Role, Operation string }
 	_ = json.Unmarshal(input, &args) // an argument of another type is left out
-	return text.Line(strings.Join([]string{args.Command, args.Pattern, args.Path, args.Action, args.Name, args.Query, args.URL}, " "), lineWidth)
+	return text.Line(strings.Join([]string{args.Command, args.Pattern, args.Operation, args.Role, args.Path, args.Action, args.Name, args.Query, args.URL}, " "), lineWidth)
 }
 
 func lastLines(s string, n int) string {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"github.com/belay/belay/internal/guard/policy"
 	"github.com/belay/belay/internal/tool"
@@ -82,22 +83,26 @@ func (d Desk) Tool() tool.Tool {
 	return t
 }
 
-// Blocking returns the tools that delegate and wait.
+// Blocking returns the tools that delegate and wait. The rules for [Name] cover them.
 func (d Desk) Blocking() []tool.Tool {
 	type single struct {
 		Agent  string `json:"agent"`
 		Prompt string `json:"prompt"`
 	}
-	return []tool.Tool{
+	tools := []tool.Tool{
 		tool.New("task", "Delegate to other agents, which see only their task, and wait for their answers. Give role and task, or tasks, or chain.",
 			func(a arguments) (*tool.Call, error) { return d.direct(a, wait) }),
 		tool.New("agent_delegate", "Delegate a prompt to another agent, and wait for its answer.",
 			func(a single) (*tool.Call, error) { return d.direct(arguments{Role: a.Agent, Task: a.Prompt}, wait) }),
 	}
+	for i := range tools {
+		tools[i].GovernedBy = Name
+	}
+	return tools
 }
 
 func (d Desk) direct(a arguments, run func(context.Context, *team.Request) tool.Result) (*tool.Call, error) {
-	given := append(a.Tasks, a.Chain...)
+	given := slices.Concat(a.Tasks, a.Chain)
 	if a.Role != "" || a.Task != "" {
 		given = append(given, assignment{a.Role, a.Name, a.Task, a.ModelClass, a.Model})
 	}

@@ -77,7 +77,7 @@ func (a answer) describe(c Child) string {
 		for _, change := range a.changes[:min(len(a.changes), maxFilesNamed)] {
 			paths = append(paths, change.Path)
 		}
-		fmt.Fprintf(&b, "Belay saw %s change: %s\n", text.Count(len(a.changes), "file"), text.Line(cmp.Or(strings.Join(paths, ", "), "none"), maxShownBytes))
+		fmt.Fprintf(&b, "Files that Belay saw change (%d): %s\n", len(a.changes), text.Line(cmp.Or(strings.Join(paths, ", "), "none"), maxShownBytes))
 	}
 	if a.text != "" {
 		b.WriteString(a.text + "\n")

@@ -17,7 +17,7 @@ import (
 type arguments struct {
 	Path, Content, Pattern, Glob, Command, Script  string
 	Name, File, Source, Query, Fact, URL, Selector string
-	Action, Text                                   string
+	Action, Text, Operation                        string
 	OldString                                      string `json:"old_string"`
 	NewString                                      string `json:"new_string"`
 	Offset                                         int
@@ -115,6 +115,8 @@ func word(tool string, input json.RawMessage, a arguments, cwd string) card {
 		return card{verb: "Find tools", subject: a.Query, layout: counted}
 	case "delegate_task", "task", "agent_delegate":
 		return delegationCard(input)
+	case "git_read":
+		return card{verb: "Git", subject: a.Operation + within(path), layout: counted, unit: "line"}
 	case "echo":
 		return card{verb: "Echo", subject: a.Text, layout: bare}
 	case "codemode":
