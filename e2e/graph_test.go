@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -120,6 +121,24 @@ func TestAKilledGraphIsRecoveredWithoutAPromptAndGoesOn(t *testing.T) {
 	b.is(fmt.Sprint(len(b.mock.Requests())), fmt.Sprint(asked))
 }
 
+func TestTwelveWorktreesOfTwoGraphsStartAtOnce(t *testing.T) {
+	b := newJobBox(t).committed()
+	started := make(chan struct{})
+	b.mock.Respond(func(llmtest.Request) llmtest.Step { <-started; return done })
+	var tasks []string
+	for i := range 6 {
+		tasks = append(tasks, fmt.Sprintf("{id: t%d, kind: text, requirements: Look}", i))
+	}
+	var graphs sync.WaitGroup
+	for _, id := range []string{"g", "h"} {
+		b.write(id+".yaml", fmt.Sprintf("id: %s\ngoal: Look\ntasks: [%s]", id, strings.Join(tasks, ", ")))
+		graphs.Go(func() { b.contains(b.run(binary, "graph", "run", id+".yaml"), "answered", "The answer of t5") })
+	}
+	b.sh("until test $(ls ~/.belay/projects/*/worktrees/*/a.txt | wc -l) -eq 12; do sleep 0.05; done")
+	close(started)
+	graphs.Wait()
+}
+
 // followNext is a lead that asks for a graph, and then takes each step that it is told is next, up to the promotion.
 func followNext(request string) func(llmtest.Message) llmtest.Step {
 	return func(last llmtest.Message) llmtest.Step {
@@ -154,6 +173,33 @@ func TestAModelsGraphIsBoundByItsPolicy(t *testing.T) {
 		b.contains(b.exec(flag, "start the graph").all("tool_result", "output")[0], want)
 	}
 	b.is(b.sh("git for-each-ref --format='%(refname)'; belay graph list --json"), "refs/heads/main\n[]")
+}
+
+func TestALeadsPromotionIsAWriteLikeAnyOther(t *testing.T) {
+	b := newGraphBox(t, nil)
+	b.write("../plan.json", graphOf("g", changeset("edit", "echo new >a.txt", "grep new a.txt", "")))
+	tip := b.parse(b.graph(0, "run", "../plan.json", "--json")).get("tip")
+	b.mock.Respond(nil)
+	promote := func(tip string) llmtest.Step {
+		return calls(call("tool_call", "name", "subagent_integrate", "input", map[string]any{"id": "g", "action": "promote", "generation": 1, "tip": tip}))
+	}
+	// A writer that does not report a success keeps the lease.
+	failedWriter := []llmtest.Step{calls(call("tool_call", "name", "task", "input", map[string]any{"role": "implementer", "task": "go"})), done}
+	for _, c := range []struct {
+		flag, tip, want string
+		first           []llmtest.Step
+	}{
+		{"--permission-mode=plan", tip, "plan mode", nil},
+		{"--protect=a.txt", tip, "denied by policy", nil},
+		{"--deny-tool=delegate_task", tip, "no tool", nil},
+		{"--max-turns=9", b.sh("git rev-parse HEAD"), "not what you expected", nil},
+		{"--max-turns=9", tip, "writer lease", failedWriter},
+	} {
+		b.mock.Append(append(c.first, promote(c.tip), done)...)
+		results := b.exec(c.flag, "promote it").all("tool_result", "output")
+		b.contains(results[len(results)-1], c.want)
+	}
+	b.is(b.read("a.txt"), "one\n")
 }
 
 func TestTheExampleGraphIsSound(t *testing.T) {

@@ -55,6 +55,7 @@ func unmarshalYAML(name, src string, r *Request) error {
 		"yaml: ", "", "unmarshal errors:", "", "field ", "the key ", "not found in type", "is unknown in", "cannot unmarshal !!", "cannot read the ",
 		"into []", "as a list of ", "into ", "as ", "graph.Request", "a request", "graph.Spec", "{id, kind, requirements, ...}",
 		"graph.Check", "{command, args}", "graph.Judgment", "{role, modelClass, criterion}", "graph.Kind", "a kind",
+		"found character that cannot start any token", "a line or value begins with a tab, ` or @; indent with spaces, and quote such a value",
 	)
 	return fmt.Errorf("%s: %s", name, text.Line(plain.Replace(err.Error()), 400))
 }

@@ -49,6 +49,8 @@ func TestAnUnsoundRequestIsRefusedWithItsCause(t *testing.T) {
 		{sample, `{"id": "a", "colour": 1}`, `line 1: unknown field "colour"`},
 		{sample, sample + "---\n" + sample, "several documents"},
 		{sample, sample + "#" + strings.Repeat("x", MaxRequestBytes), "larger than 256 KiB"},
+		{"    kind: changeset", "\tkind: changeset", "tab"},
+		{sample, "```yaml\n" + sample, "begins with"},
 		{"contextFrom", "after", "line 8: the key after is unknown"},
 		{"id: demo", "id: ../demo", "will not do"},
 		{"id: demo", "id: demo\nmode: direct", "isolated"},

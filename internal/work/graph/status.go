@@ -89,7 +89,11 @@ func (g *Graph) Command(a Action) string {
 // Describe tells where the graph stands and what comes next. Spell gives an action in the reader's terms.
 func (s *Status) Describe(spell func(Action) string) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "Graph %s: %s (generation %d, tip %.12s)\n", s.ID, s.Headline(), s.Generation, s.Tip)
+	fmt.Fprintf(&b, "Graph %s: %s (generation %d, tip %.12s", s.ID, s.Headline(), s.Generation, s.Tip)
+	if s.Cost > 0 {
+		fmt.Fprintf(&b, ", $%.2f so far", s.Cost)
+	}
+	b.WriteString(")\n")
 	width := 0
 	for _, t := range s.Tasks {
 		width = max(width, len(t.ID))

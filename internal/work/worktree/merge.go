@@ -54,11 +54,14 @@ func (g Git) Commit(ctx context.Context, checkout, tree, message string, parents
 	return commit(ctx, g.repo(checkout), tree, message, parents...)
 }
 
-// Marked returns those of paths that have conflict markers in tree.
-func (g Git) Marked(ctx context.Context, checkout, tree string, paths []string) (marked []string) {
+// Marked returns those of paths that have more conflict markers in tree than either side of the merge had.
+func (g Git) Marked(ctx context.Context, checkout, tree, onto, from string, paths []string) (marked []string) {
+	markers := func(tree, path string) int {
+		content, _ := g.repo(checkout).Output(ctx, nil, "cat-file", "blob", tree+":"+path) // a missing file has none
+		return strings.Count("\n"+content, "\n<<<<<<< ") + strings.Count(content, "\n>>>>>>> ")
+	}
 	for _, path := range paths {
-		content, _ := g.repo(checkout).Output(ctx, nil, "cat-file", "blob", tree+":"+path) // deleting a file resolves it
-		if strings.Contains("\n"+content, "\n<<<<<<< ") || strings.Contains(content, "\n>>>>>>> ") {
+		if n := markers(tree, path); n > 0 && n > max(markers(onto, path), markers(from, path)) {
 			marked = append(marked, path)
 		}
 	}

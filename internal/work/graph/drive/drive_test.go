@@ -20,7 +20,9 @@ func TestAConflictStaysUntilItIsResolvedWithGitsUsualTools(t *testing.T) {
 	b.contains(b.sh(integration(s)+"git status"), "both added")
 	b.refused("resolve", "conflict_unresolved")
 	b.refused("promote", "graph_action_invalid")
-	b.sh(integration(s) + "echo both >'é file'; git commit -qam 'my merge'")
+	b.sh(integration(s) + "cp 'é file' backup.orig; echo both >'é file'")
+	b.refused("resolve", "conflict_unresolved")
+	b.sh(integration(s) + "rm backup.orig; git commit -qam 'my merge'")
 	s = b.do("resolve", "finalize")
 	b.is(b.sh("git log --format=%s"), "one")
 	b.do("promote", "release")
@@ -198,7 +200,7 @@ func TestTwelveWorktreesStartAtOnce(t *testing.T) {
 	arrived.Add(12)
 	b.before = func(team.Child) { arrived.Done(); arrived.Wait() }
 	var tasks []graph.Spec
-	for _, id := range strings.Split("abcdef", "") {
+	for id := range strings.SplitSeq("abcdef", "") {
 		tasks = append(tasks, b.changeset(id, id))
 	}
 	for _, id := range []string{"g", "h"} {

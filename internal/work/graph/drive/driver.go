@@ -111,7 +111,7 @@ func (d *Driver) admit(ctx context.Context, r graph.Request, file string) (base,
 	}
 	for _, c := range children {
 		if err := d.Runner.Check(c); err != nil {
-			return "", "", fmt.Errorf("%s: %w", c.Name, err)
+			return "", "", fmt.Errorf("the agent for %s cannot start: %w", c.Name, err)
 		}
 	}
 	return base, branch, d.Host.Vet(r.Scripts())

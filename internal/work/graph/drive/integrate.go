@@ -3,6 +3,7 @@ package drive
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -117,32 +118,40 @@ func (t *turn) resolve(ctx context.Context, instructions string) (err error) {
 		return err
 	}
 	s, err := git.Inspect(ctx, t.tree(g.Integration))
-	unresolved := func(format string, args ...any) error {
-		return fault.New("conflict_unresolved", "%s; mend that in %s, or reject the merge", fmt.Sprintf(format, args...), g.Path(g.Integration))
-	}
-	concluded := s.Head != g.Tip // by a `git commit` there
-	switch marked := git.Marked(ctx, t.Checkout, s.Tree, c.Paths); {
-	case err != nil:
-		return unresolved("%v", err)
-	case len(marked) > 0:
-		return unresolved("there are still conflict markers in %s", some(marked))
-	case !s.OnBranch || concluded && !t.descends(ctx, s.Head, g.Tip, c.Commit):
-		return unresolved("the worktree's head is not the merge of %.12s into %.12s", c.Commit, g.Tip)
-	case concluded && len(s.Changed) > 0:
-		return unresolved("there are uncommitted changes: %s", some(s.Changed))
-	case !concluded && !s.Merging:
-		return unresolved("the merge was aborted")
-	case s.Unmerged && s.Tree == c.Tree:
-		return unresolved("nothing was edited or added in %s", some(c.Paths))
-	}
-	merged := s.Head
-	if !concluded {
-		merged, err = git.Commit(ctx, t.Checkout, s.Tree, t.mergeMessage(c.Task), g.Tip, c.Commit)
+	if err == nil {
+		err = t.resolved(ctx, git, s)
 	}
 	if err != nil {
-		return err
+		return fault.New("conflict_unresolved", "%w; mend that in %s, or reject the merge", err, g.Path(g.Integration))
+	}
+	merged := s.Head
+	if merged == g.Tip {
+		if merged, err = git.Commit(ctx, t.Checkout, s.Tree, t.mergeMessage(c.Task), g.Tip, c.Commit); err != nil {
+			return err
+		}
 	}
 	return t.place(ctx, func() { g.Merge(c.Task, c.Commit, merged) })
+}
+
+// resolved says why the integration worktree is not yet the outcome of the conflicting merge.
+func (t *turn) resolved(ctx context.Context, git worktree.Git, s worktree.State) error {
+	tip, c := t.g.Tip, t.g.Conflict
+	// A merge tool's backup has markers too, and would be committed with the rest.
+	edited, err := git.Differing(ctx, t.Checkout, c.Tree, s.Tree)
+	marked := git.Marked(ctx, t.Checkout, s.Tree, tip, c.Commit, slices.Compact(slices.Sorted(slices.Values(append(edited, c.Paths...)))))
+	switch committed := s.Head != tip; {
+	case len(marked) > 0:
+		return fmt.Errorf("there are still conflict markers in %s", some(marked))
+	case !s.OnBranch || committed && !t.descends(ctx, s.Head, tip, c.Commit):
+		return fmt.Errorf("the worktree's head is not the merge of %.12s into %.12s", c.Commit, tip)
+	case committed && len(s.Changed) > 0:
+		return fmt.Errorf("there are uncommitted changes: %s", some(s.Changed))
+	case !committed && !s.Merging:
+		return errors.New("the merge was aborted")
+	case s.Unmerged && len(edited) == 0:
+		return fmt.Errorf("nothing was edited or added in %s", some(c.Paths))
+	}
+	return err
 }
 
 // amend has a worker like that of a task, or else of the first changeset, work in the integration worktree.
