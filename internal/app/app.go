@@ -4,6 +4,7 @@ package app
 import (
 	"context"
 	"errors"
+	"io"
 	"path/filepath"
 
 	"github.com/belay/belay/internal/event"
@@ -53,6 +54,11 @@ type Options struct {
 	// Refresh builds the system prompt again, where a session would otherwise keep its own.
 	Refresh bool
 
+	// Assistant makes it a daemon's agent, which belongs to no project and has only what its packs grant.
+	Assistant bool
+	// Pool, if set, has MCP servers that outlive the session.
+	Pool *mcp.Pool
+
 	Limits   run.Limits
 	Contract run.Contract
 
@@ -90,14 +96,16 @@ func Open(ctx context.Context, o Options) (*App, error) {
 }
 
 func open(ctx context.Context, o Options, s *session.Session) (*App, error) {
+	o, err := o.asAssistant()
+	if err != nil {
+		return nil, err
+	}
 	a := &App{
 		builder: builder{Options: o},
 		log:     logging.Open(o.Settings.Log, append(o.Settings.Secrets(), o.APIKey)),
 	}
-	if o.child != nil {
-		a.pool = o.child.team.lead.pool // so that no child starts a server of its own
-	} else {
-		a.pool = newPool(o)
+	if a.pool = o.Pool; a.pool == nil {
+		a.pool = NewPool(o)
 	}
 	if err := a.build(ctx, s); err != nil {
 		return nil, errors.Join(err, a.release())
@@ -128,8 +136,11 @@ func (a *App) release() error {
 	if a.commands != nil {
 		a.commands.close()
 	}
-	if a.child == nil {
+	if a.Pool == nil {
 		a.pool.Close()
+	}
+	if client, ok := a.cfg.Model.Client.(io.Closer); ok && a.Client == nil {
+		client.Close()
 	}
 	a.packs.browser.Close()
 	return errors.Join(a.team.close(), a.log.Close())

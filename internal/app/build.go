@@ -119,7 +119,7 @@ func (b *builder) addGuard(context.Context) error {
 		return err
 	}
 	b.cfg.Policy, b.cfg.Grants, b.cfg.Denials = g.Policy.Grant(own...), g.Grants(), g.denials(b.Options, b.cfg.Session.ID)
-	if g.Profile == policy.Assistant {
+	if g.Profile == policy.Assistant || b.Assistant {
 		b.cfg.Grants = g.AgentGrants(b.agent.ID) // an assistant belongs to no project
 	}
 	b.commands = newCommands(b.Options, g, &b.packs)

@@ -45,7 +45,10 @@ func (t *Team) options(c *child) Options {
 	o.Cwd, o.Origin = cmp.Or(c.Dir, o.Cwd), cmp.Or(o.Origin, lead.cfg.Workspace)
 	o.Session = session.Choice{ID: c.Session, Child: true, NoSave: o.Session.NoSave}
 	o.Appended, o.Setup, o.Skills, o.AllowTools, o.Contract = c.Appended, c.Setup, nil, nil, run.Contract{}
-	o.DenyTools = slices.Concat(o.DenyTools, lead.agent.DisallowedTools)
+	o.Pool = lead.pool // so that no child starts a server of its own
+	if !c.keepsOwnLimits() {
+		o.DenyTools = slices.Concat(o.DenyTools, lead.agent.DisallowedTools)
+	}
 	o.Limits = run.Limits{Turns: min(cmp.Or(o.Limits.Turns, team.MaxTurns), team.MaxTurns), Cost: o.Limits.Cost}
 	if o.Mode == policy.Strict {
 		o.Mode = policy.Auto // builder.admits keeps to the lead's list
@@ -122,6 +125,9 @@ func (c *child) inherit(g *Guard, readable []string) error {
 		return nil
 	}
 	lead := c.team.lead
+	if c.keepsOwnLimits() {
+		return lead.child.inherit(g, readable)
+	}
 	roots := slices.Clone(lead.packs.roots)
 	for i, root := range roots {
 		if inside, err := filepath.Rel(lead.cfg.Workspace, root); err == nil && filepath.IsLocal(inside) {

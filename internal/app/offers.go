@@ -33,10 +33,10 @@ func (b *builder) offers() []offer {
 		unattended = "it needs a person, so run `belay` on a terminal"
 	}
 	return []offer{
-		{tools: fs.Tools(b.Cwd), off: b.packs.off["fs"]},
+		{tools: b.rooted(fs.Tools(b.Cwd)...), off: b.packs.off["fs"]},
 		{tools: shell.Tools(b.cfg.Processes, b.cfg.Spill), off: b.packs.off["shell"]},
 		{tools: one(todo.Tool())},
-		{tools: one(fs.ApplyPatch(b.Cwd)), grant: patches, off: b.packs.off["fs"]},
+		{tools: b.rooted(fs.ApplyPatch(b.Cwd)), grant: patches, off: b.packs.off["fs"]},
 		{tools: one(skilltool.Tool(b.skills, b.loader)), grant: skills},
 		{tools: b.desk.Tools(), grant: regardless, off: unattended},
 		history,

@@ -23,6 +23,7 @@ type packs struct {
 	off map[string]string // how to turn on each that is off
 
 	roots    []string // nil if files are not confined beyond the policy
+	rootless bool     // an assistant that was granted no folder, and so no file
 	shellDir string
 	shellEnv []string // nil if commands inherit Belay's
 	web      web.Guard
@@ -76,6 +77,9 @@ func (b *builder) readPacks() error {
 		for i, root := range files.Roots {
 			p.roots[i] = b.path(root)
 		}
+	}
+	if b.Assistant && b.Settings.Profile == string(policy.Assistant) && p.roots == nil {
+		p.rootless = true
 	}
 	if p.shellDir = b.Cwd; shell.Cwd != "" {
 		p.shellDir = b.path(shell.Cwd)

@@ -58,7 +58,7 @@ func (a *App) Team() *Team { return a.team }
 // OpenTeam returns a team that has no lead model, whose children have the limits in o. Watch, unless
 // nil, gets their [event.Team] events, one at a time. The caller calls done after the last child.
 func OpenTeam(ctx context.Context, o Options, watch func(event.Event)) (t *Team, done func() error, err error) {
-	b := &builder{Options: o, pool: newPool(o)}
+	b := &builder{Options: o, pool: NewPool(o)}
 	if b.cfg.Session, err = Sessions(o.Settings.Home).Open(session.Choice{Cwd: o.Cwd, NoSave: true}); err != nil {
 		return nil, nil, err
 	}
@@ -75,7 +75,8 @@ func OpenTeam(ctx context.Context, o Options, watch func(event.Event)) (t *Team,
 	}, nil
 }
 
-func newPool(o Options) *mcp.Pool {
+// NewPool returns a place for MCP servers, and starts none.
+func NewPool(o Options) *mcp.Pool {
 	return mcp.NewPool(mcp.Options{Home: o.Settings.Home, Environ: o.Environ, Version: Version()})
 }
 

@@ -123,21 +123,10 @@ func fileToEdit(lib define.Library, id string) (string, error) {
 	}
 	a, err := roster.Find(id)
 	if err == nil {
-		a, err = editable(lib, a)
+		a, err = lib.Editable(a)
 	}
 	if err != nil {
 		return "", err
 	}
 	return a.Path, nil
-}
-
-// editable returns an agent whose file the person may change: for a built-in one, a new copy.
-func editable(lib define.Library, a *agent.Agent) (*agent.Agent, error) {
-	switch a.Source {
-	case agent.Builtin:
-		return agent.Create(lib.AgentsDir(), a)
-	case agent.Plugin:
-		return nil, fault.New("agent_read_only", "%s belongs to a plugin, whose next update would undo a change; copy %s to %s", a.ID, a.Path, lib.AgentsDir())
-	}
-	return a, nil
 }

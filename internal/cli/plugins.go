@@ -10,10 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/belay/belay/internal/define"
-	"github.com/belay/belay/internal/define/agent"
 	"github.com/belay/belay/internal/define/bundle"
-	"github.com/belay/belay/internal/define/plugin"
-	"github.com/belay/belay/internal/define/skill"
 	"github.com/belay/belay/internal/state/config"
 	"github.com/belay/belay/internal/sys/text"
 )
@@ -56,68 +53,18 @@ func newPluginsCommand(g *globals) *cobra.Command {
 	return cmd
 }
 
-type listedPlugin struct {
-	Name        string   `json:"name"`
-	Version     string   `json:"version"`
-	Description string   `json:"description"`
-	Enabled     bool     `json:"enabled"`
-	Path        string   `json:"path"`
-	Skills      []string `json:"skills"`
-	Agents      []string `json:"agents"`
-	MCPServers  []string `json:"mcpServers"`
-	Warnings    []string `json:"warnings,omitempty"`
-	Error       string   `json:"error,omitempty"`
-}
-
-func describePlugin(lib define.Library, p *plugin.Plugin) listedPlugin {
-	d := listedPlugin{
-		Name: p.Name, Version: p.Version, Description: p.Description, Enabled: lib.Settings.Plugin(p.Name, "").On(false), Path: p.Dir,
-		Agents: []string{}, MCPServers: append([]string{}, p.Servers...), Warnings: p.Warnings,
-	}
-	if p.Err != nil {
-		d.Error = p.Err.Error()
-	}
-	skills, skipped := skillsIn(p)
-	d.Skills = skills.IDs()
-	for _, skip := range skipped {
-		d.Warnings = append(d.Warnings, fmt.Sprintf("skipped %s: %s", skip.ID, skip.Reason))
-	}
-	roster := agent.Load(define.AgentPlaces(p))
-	for _, a := range roster.Agents {
-		if a.Source == agent.Plugin {
-			d.Agents = append(d.Agents, a.ID)
-		}
-	}
-	for _, problem := range roster.Problems {
-		d.Warnings = append(d.Warnings, "skipped "+problem.Err.Error())
-	}
-	return d
-}
-
-func skillsIn(p *plugin.Plugin) (skill.Set, []skill.Skip) {
-	index := skill.Discover(define.SkillPlaces(p), nil)
-	return slices.DeleteFunc(index.Skills, func(s *skill.Skill) bool { return s.Source != skill.Plugin }), index.Skipped
-}
-
-func (p listedPlugin) contents() string {
+func contents(p define.PluginReport) string {
 	return strings.Join([]string{text.Count(len(p.Skills), "skill"), text.Count(len(p.Agents), "agent"), text.Count(len(p.MCPServers), "MCP server")}, ", ")
 }
 
-func (o *pluginsOptions) warnAbout(p listedPlugin) {
+func (o *pluginsOptions) warnAbout(p define.PluginReport) {
 	for _, warning := range p.Warnings {
 		o.warn(p.Name + ": " + warning)
 	}
 }
 
 func (o *pluginsOptions) list(lib define.Library) error {
-	names := append(lib.PluginStore().Names(), lib.Settings.PluginNames()...)
-	slices.Sort(names)
-	listed := []listedPlugin{}
-	for _, name := range slices.Compact(names) {
-		if !slices.Contains(config.Packs(), name) {
-			listed = append(listed, describePlugin(lib, lib.PluginStore().Load(name)))
-		}
-	}
+	listed := lib.Reports()
 	if o.json {
 		return o.printJSON(listed)
 	}
@@ -135,7 +82,7 @@ func (o *pluginsOptions) list(lib define.Library) error {
 		} else if p.Enabled {
 			state = "enabled"
 		}
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", text.Line(p.Name, 64), text.Line(cmp.Or(p.Version, "-"), 20), state, text.Line(cmp.Or(p.Error, p.contents()), 400))
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", text.Line(p.Name, 64), text.Line(cmp.Or(p.Version, "-"), 20), state, text.Line(cmp.Or(p.Error, contents(p)), 400))
 	}
 	return w.Flush()
 }
@@ -148,13 +95,13 @@ func (o *pluginsOptions) add(ctx context.Context, lib define.Library, source bun
 	if p.Err != nil {
 		return p.Err
 	}
-	skills, _ := skillsIn(p)
+	skills, _ := define.SkillsIn(p)
 	if err := lib.SkillStore().Approve(skills...); err != nil {
 		o.warn(err.Error())
 	}
-	d := describePlugin(lib, p)
+	d := lib.Report(p)
 	o.warnAbout(d)
-	fmt.Fprintf(o.Stdout, "Installed %s in %s: %s.\n", p.Name, p.Dir, d.contents())
+	fmt.Fprintf(o.Stdout, "Installed %s in %s: %s.\n", p.Name, p.Dir, contents(d))
 	if d.Enabled {
 		fmt.Fprintln(o.Stdout, "Your config already enables it.")
 	} else {

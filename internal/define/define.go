@@ -181,3 +181,14 @@ func checkExtensions(a *agent.Agent, enabled []*plugin.Plugin) error {
 	}
 	return nil
 }
+
+// Editable returns an agent whose file the person may change: for a built-in one, a new copy.
+func (l Library) Editable(a *agent.Agent) (*agent.Agent, error) {
+	switch a.Source {
+	case agent.Builtin:
+		return agent.Create(l.AgentsDir(), a)
+	case agent.Plugin:
+		return nil, fault.New("agent_read_only", "%s belongs to a plugin, whose next update would undo a change; copy %s to %s", a.ID, a.Path, l.AgentsDir())
+	}
+	return a, nil
+}

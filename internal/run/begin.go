@@ -34,7 +34,7 @@ func (r *run) begin() error {
 	r.evidence.Sandbox, r.evidence.Forgiving = r.Shell.Status(), r.Denials.ReportIfVerified
 
 	records := []session.Record{{Start: &session.Start{
-		Time: r.started.UTC(), PID: os.Getpid(), Cwd: r.Cwd, Agent: r.Agent, Mode: string(mode), Model: r.Model.Model, Chore: r.chore,
+		Time: r.started.UTC(), PID: os.Getpid(), Cwd: r.Cwd, Agent: r.Agent, Mode: string(mode), Model: r.Model.Model, Chore: r.chore, Resumes: r.resumes,
 	}}}
 	if prefix := r.prefix(direct); !reflect.DeepEqual(prefix, r.Session.Prefix) {
 		records = append(records, session.Record{Prefix: &prefix})
@@ -45,6 +45,9 @@ func (r *run) begin() error {
 	notes := slices.DeleteFunc(r.standingNotes(), r.alreadyKnown)
 	if policy.Mode(r.Session.Last.Mode) == policy.Plan && mode != policy.Plan {
 		notes = append(notes, planOff)
+	}
+	if r.resumes {
+		notes = nil // nothing may come between a call and its result
 	}
 	for _, note := range notes {
 		records = append(records, session.Record{Input: &session.Input{Source: event.SourceBelay, Text: note}})

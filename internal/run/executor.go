@@ -56,6 +56,9 @@ func (r *run) execute(ctx context.Context, calls []*llm.Call, stop llm.Stop) ([]
 		running = nil
 	}
 	for i, call := range calls {
+		if call == nil {
+			continue // an earlier run answered it
+		}
 		s := &step{index: i, call: call, done: make(chan outcome, 1), record: &session.Result{Call: i, Seen: map[string]string{}}}
 		prepared, err := r.prepare(call, stop)
 		alone := err == nil && (prepared.InOrder || !prepared.ReadOnly())

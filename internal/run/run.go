@@ -22,6 +22,7 @@ type run struct {
 	shift    *shift
 	started  time.Time
 	chore    bool // there is no message for the model
+	resumes  bool // it begins among the calls of an earlier run
 	planning bool // by the Switch, as last seen
 
 	seq          int // of the last event
@@ -44,6 +45,17 @@ type run struct {
 func Run(ctx context.Context, cfg Config, inbox *Inbox) *event.Result {
 	r := &run{Config: cfg, inbox: inbox}
 	return r.do(ctx, r.setUp, r.work)
+}
+
+// Resume is like [Run] for a run that was killed before one of its calls started, as while it waited
+// for an approval. It goes on with that call.
+func Resume(ctx context.Context, cfg Config, inbox *Inbox) *event.Result {
+	r := &run{Config: cfg, inbox: inbox, resumes: true}
+	calls := cfg.Session.Pending()
+	return r.do(ctx, func(ctx context.Context) error {
+		_, err := r.execute(ctx, calls, llm.StopToolUse)
+		return err
+	}, r.converse, r.work)
 }
 
 func (r *run) do(ctx context.Context, stages ...func(context.Context) error) *event.Result {

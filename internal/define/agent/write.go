@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -14,30 +15,44 @@ import (
 	"github.com/belay/belay/internal/sys/userfile"
 )
 
+// setting is a line of front matter. Its value is nil if the file leaves it out.
+type setting struct {
+	keys  []string // the first is the one that is written
+	value any
+}
+
+func (a *Agent) settings() []setting {
+	text := func(value string, keys ...string) setting {
+		if value == "" {
+			return setting{keys, nil}
+		}
+		return setting{keys, value}
+	}
+	list := func(value []string, keys ...string) setting {
+		if value == nil {
+			return setting{keys, nil}
+		}
+		return setting{keys, value}
+	}
+	name := a.Name
+	if name == a.ID {
+		name = ""
+	}
+	return []setting{
+		text(ident.Bare(a.ID), "id"), text(name, "name"), text(a.Description, "description"),
+		text(a.Provider, "provider"), text(a.Model, "model"), text(a.ModelClass, "modelClass"), text(a.Thinking, "thinking", "effort"),
+		text(a.Profile, "profile", "permissionMode"),
+		list(a.Tools, "tools", "tool", "allowedTools"), list(a.DisallowedTools, "disallowedTools", "deniedTools"),
+		list(a.Skills, "skills", "skill"), list(a.MCPs, "mcps", "mcp", "mcpServers"), list(a.Extensions, "extensions", "plugins"),
+	}
+}
+
 // Markdown returns the text of a file that defines a.
 func (a *Agent) Markdown() string {
 	src := "---\n---\n\n" + a.Prompt
-	set := func(key string, value any, given bool) {
-		if given {
-			src, _ = frontmatter.Set(src, key, value) // [Create] parses the result
-		}
+	for _, s := range a.settings() {
+		src, _ = frontmatter.Set(src, s.keys[0], s.value) // [Create] parses the result
 	}
-	text := func(key, value string) { set(key, value, value != "") }
-	list := func(key string, value []string) { set(key, value, value != nil) }
-
-	text("id", ident.Bare(a.ID))
-	set("name", a.Name, a.Name != "" && a.Name != a.ID)
-	text("description", a.Description)
-	text("provider", a.Provider)
-	text("model", a.Model)
-	text("modelClass", a.ModelClass)
-	text("thinking", a.Thinking)
-	text("profile", a.Profile)
-	list("tools", a.Tools)
-	list("disallowedTools", a.DisallowedTools)
-	list("skills", a.Skills)
-	list("mcps", a.MCPs)
-	list("extensions", a.Extensions)
 	return strings.TrimSpace(src) + "\n"
 }
 
@@ -59,22 +74,47 @@ func Create(dir string, a *Agent) (*Agent, error) {
 
 // AddSkills lists more skills in the agent's file, keeping the rest of it as it is.
 func (a *Agent) AddSkills(ids []string) error {
-	skills := slices.Clone(a.Skills)
+	next := *a
+	next.Skills = slices.Clone(a.Skills)
 	for _, id := range ids {
-		if !slices.Contains(skills, id) {
-			skills = append(skills, id)
+		if !slices.Contains(next.Skills, id) {
+			next.Skills = append(next.Skills, id)
 		}
 	}
+	return a.Update(&next)
+}
+
+// Update changes what differs in next, and keeps the rest of a's file as it is.
+func (a *Agent) Update(next *Agent) error {
 	raw, err := os.ReadFile(a.Path)
 	if err != nil {
 		return fault.New("agent_invalid", "cannot %w; check its permissions", err)
 	}
-	src, err := frontmatter.Set(userfile.Decode(raw), "skills", skills)
+	src, old := userfile.Decode(raw), a.settings()
+	set := func(key string, value any) {
+		if err == nil {
+			src, err = frontmatter.Set(src, key, value)
+		}
+	}
+	for i, s := range next.settings() {
+		if !reflect.DeepEqual(s.value, old[i].value) {
+			for _, alias := range s.keys[1:] {
+				set(alias, nil)
+			}
+			set(s.keys[0], s.value)
+		}
+	}
+	if next.Name != a.Name {
+		set("id", a.ID) // which may have come from the name
+	}
+	if err == nil && next.Prompt != a.Prompt {
+		src, err = frontmatter.SetBody(src, next.Prompt)
+	}
 	if err == nil {
 		_, err = parse(stem(a.Path), src)
 	}
 	if err != nil {
-		return fault.New("agent_invalid", "cannot add skills to %s: %w", a.Path, err)
+		return fault.New("agent_invalid", "cannot change %s: %w", a.Path, err)
 	}
 	if bytes.Contains(raw, []byte("\r\n")) {
 		src = strings.ReplaceAll(src, "\n", "\r\n")

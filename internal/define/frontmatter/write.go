@@ -8,8 +8,14 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Set returns src with key given a value, which is a string or a []string. The rest stays as it
-// was, comments included. If src has no front matter, it gains some.
+// SetBody returns src with other text below its front matter.
+func SetBody(src, text string) (string, error) {
+	_, _, body, err := locate(src)
+	return strings.TrimLeft(strings.TrimRight(src[:body], "\n")+"\n\n"+strings.TrimSpace(text)+"\n", "\n"), err
+}
+
+// Set returns src with key given a value, which is a string, a []string, or nil to remove it. The rest
+// stays as it was, comments included. If src has no front matter, it gains some.
 func Set(src, key string, value any) (string, error) {
 	line, err := encode(key, value)
 	if err != nil {
@@ -18,6 +24,9 @@ func Set(src, key string, value any) (string, error) {
 	start, end, body, err := locate(src)
 	if err != nil {
 		return "", err
+	}
+	if body == 0 && value == nil {
+		return src, nil
 	}
 	if body == 0 {
 		return "---\n" + line + "\n---\n\n" + src, nil
@@ -30,6 +39,9 @@ func Set(src, key string, value any) (string, error) {
 	at := block{start: len(lines) - 1, end: len(lines) - 1}
 	if i := slices.IndexFunc(found, func(b block) bool { return sameKey(b.key, key) }); i >= 0 {
 		at = found[i]
+	}
+	if value == nil {
+		return src[:start] + strings.Join(slices.Delete(lines, at.start, at.end), "\n") + src[end:], nil
 	}
 	if len(found) > 0 {
 		first := lines[found[0].start]

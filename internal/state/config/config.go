@@ -56,6 +56,8 @@ type Config struct {
 		Model   Route
 	}
 
+	Daemon Daemon
+
 	Log    Log
 	Prices map[string]llm.Price // by model id
 }
@@ -96,6 +98,22 @@ type Jobs struct {
 	MaxLogBytes   int64
 	WorktreeCopy  []string // globs, relative to the checkout
 	WorktreeSetup string
+}
+
+// Daemon holds the settings for belay serve.
+type Daemon struct {
+	Approvals struct {
+		Mode      string // headless or remote
+		Timeout   time.Duration
+		Approvers []string
+	}
+	API struct {
+		Enabled, Dashboard bool
+		Host               string
+		Port               int
+		AllowedHosts       []string
+	}
+	OwnLimits []string // LEAD>TARGET
 }
 
 // Log holds the settings for Belay's own log.
@@ -320,6 +338,34 @@ func (c *Config) table() table {
 		{Name: "fast.model", Scope: TrustedProject,
 			field: route(&c.Fast.Model),
 			Doc:   "That model. Unset, models.fast."},
+
+		{Name: "approvals.mode", Default: "headless", Scope: Personal,
+			field: choice(&c.Daemon.Approvals.Mode, "headless", "remote"),
+			Doc:   "Whether the daemon refuses a gated call, or parks its turn and asks."},
+		{Name: "approvals.timeoutMs", Default: "15m", Scope: Personal,
+			field: duration(&c.Daemon.Approvals.Timeout, minTimeout, 15*time.Minute),
+			Doc:   "How long a parked turn waits."},
+		{Name: "approvals.approvers", Scope: Personal,
+			field: list(&c.Daemon.Approvals.Approvers),
+			Doc:   "Who may answer, besides whoever holds the daemon's token."},
+		{Name: "api.enabled", Default: "false", Scope: Personal,
+			field: toggle(&c.Daemon.API.Enabled),
+			Doc:   "Whether the daemon serves its control API."},
+		{Name: "api.host", Default: "127.0.0.1", Scope: Personal,
+			field: line(&c.Daemon.API.Host),
+			Doc:   "The address that it listens on."},
+		{Name: "api.port", Default: "4123", Scope: Personal,
+			field: whole(&c.Daemon.API.Port, 0, 65535),
+			Doc:   "Its port, or 0 for any."},
+		{Name: "api.dashboard", Default: "true", Scope: Personal,
+			field: toggle(&c.Daemon.API.Dashboard),
+			Doc:   "Whether it serves the dashboard too."},
+		{Name: "api.allowedHosts", Scope: Personal,
+			field: list(&c.Daemon.API.AllowedHosts),
+			Doc:   "Further names that it answers to, such as a proxy's."},
+		{Name: "team.ownLimits", Scope: Personal,
+			field: list(&c.Daemon.OwnLimits),
+			Doc:   "Pairs such as ada>bob: an assistant's delegate that keeps its own limits."},
 
 		{Name: "log.level", Default: "info", Env: "BELAY_LOG_LEVEL", Scope: AnyProject,
 			field: choice(&c.Log.Level, "off", "error", "warn", "info", "debug", "trace"),

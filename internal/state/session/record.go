@@ -60,6 +60,8 @@ type Start struct {
 	Model event.Model `json:"model"`
 	// Chore marks a run that has no message for the model, such as one that only checks the work.
 	Chore bool `json:"chore,omitempty"`
+	// Resumes marks a run that takes up the [State.Pending] calls of one that was killed.
+	Resumes bool `json:"resumes,omitempty"`
 }
 
 // Prefix is what precedes the messages in every request.

@@ -52,7 +52,7 @@ func (s *State) track(r Record) {
 	}
 }
 
-func (r Record) opensExchange() bool { return r.Start != nil && !r.Start.Chore }
+func (r Record) opensExchange() bool { return r.Start != nil && !r.Start.Chore && !r.Start.Resumes }
 
 func (s *State) rewind() {
 	if e, ok := s.LastExchange(); ok {
@@ -69,11 +69,16 @@ func (s *Session) History() ([]Record, error) {
 	if err := s.flush(); err != nil { // a fork has not been written yet
 		return nil, s.failed(err)
 	}
+	return History(s.Path())
+}
+
+// History is like [Session.History] for the journal at path, which may be in use.
+func History(path string) ([]Record, error) {
 	var (
 		records []Record
 		starts  []int
 	)
-	err := Read(s.Path(), func(r Record) {
+	err := Read(path, func(r Record) {
 		switch {
 		case r.Rewind != nil && len(starts) > 0:
 			records, starts = records[:starts[len(starts)-1]], starts[:len(starts)-1]

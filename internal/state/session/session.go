@@ -60,6 +60,9 @@ func (s *Session) load(r io.Reader, name string, keep func(Record, []byte)) (dam
 	for _, tool := range s.interrupted() {
 		s.warn("a %s call was interrupted in the last run: its effects are unknown, and it was not run again", tool)
 	}
+	if s.interrupted() == nil {
+		s.waiting = s.open
+	}
 	s.settle()
 	s.Resumed = len(s.Messages) > 0
 	return d, nil

@@ -30,6 +30,7 @@ type State struct {
 	Fast struct{ Turns, Reviews, Failures int }
 
 	open      []openCall // the last reply's calls, until all are answered
+	waiting   []openCall // those that were open when the journal was read, until any other record
 	exchanges []Exchange
 }
 
@@ -62,7 +63,13 @@ type openCall struct {
 
 func (s *State) apply(r Record) {
 	s.track(r)
+	pending := s.waiting
+	s.waiting = nil
 	switch {
+	case r.Start != nil && r.Start.Resumes:
+		if s.Last = *r.Start; pending != nil {
+			s.Messages, s.open = s.Messages[:len(s.Messages)-1], pending
+		}
 	case r.Header != nil:
 		s.Header = *r.Header
 	case r.Start != nil:
@@ -114,6 +121,17 @@ func (s *State) apply(r Record) {
 	case r.Saved != nil:
 		s.Saved = *r.Saved
 	}
+}
+
+// Pending returns the last reply's calls if the journal ends among them, and none is under way. Those
+// that have a result are nil.
+func (s *State) Pending() (calls []*llm.Call) {
+	for _, c := range s.waiting {
+		if calls = append(calls, c.Call); c.result != nil {
+			calls[len(calls)-1] = nil
+		}
+	}
+	return calls
 }
 
 // LastSpan returns the latest span, if there is one.

@@ -15,6 +15,7 @@ type Summary struct {
 	Parent  string      `json:"parent,omitempty"`
 	Title   string      `json:"title"` // the start of the first prompt
 	Model   event.Model `json:"model"` // of the last run
+	Agent   string      `json:"agent"` // likewise
 	Turns   int         `json:"turns"`
 	// Outcome is that of the last run, and is empty if that run is going on or was killed.
 	Outcome event.Outcome `json:"outcome"`
@@ -29,7 +30,7 @@ func (e Entry) Summarize() (Summary, error) {
 		case r.Header != nil:
 			s.Cwd, s.Created, s.Parent = r.Header.Cwd, r.Header.Created, r.Header.Parent
 		case r.Start != nil:
-			s.Model, s.Outcome = r.Start.Model, ""
+			s.Model, s.Agent, s.Outcome = r.Start.Model, r.Start.Agent, ""
 		case r.Input != nil && r.Input.FromCaller() && s.Title == "":
 			s.Title = text.Line(r.Input.Text, 80)
 		case r.Reply != nil:

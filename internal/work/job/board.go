@@ -17,7 +17,7 @@ import (
 // Board is the jobs of one project, as any process may see and change them. It is safe for concurrent use.
 type Board struct {
 	DB      *store.DB
-	Project string
+	Project string // empty for a view of every project's, which starts none
 	// Folder returns the place for the files of a project's jobs.
 	Folder  func(project string) string
 	Environ []string
@@ -39,7 +39,7 @@ func (b *Board) Get(ctx context.Context, id string) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	if j.Project != b.Project {
+	if j.Project != b.Project && b.Project != "" {
 		return nil, fault.New("job_not_found", "%s belongs to another project; ask for it in %s", id, j.Cwd)
 	}
 	return b.reconcile(ctx, j)

@@ -1,0 +1,185 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/internal/app"
+	"github.com/belay/belay/internal/define"
+	"github.com/belay/belay/internal/run"
+	"github.com/belay/belay/internal/state/session"
+	"github.com/belay/belay/internal/state/store"
+	"github.com/belay/belay/internal/sys/fault"
+	"github.com/belay/belay/internal/sys/text"
+)
+
+// The limits on messages.
+const (
+	MaxTextBytes = 1 << 20
+	MaxQueued    = 64   // for one session
+	MaxTurns     = 2000 // running or queued, in all
+)
+
+// lane is a session's unfinished turns, of which the first is the one that runs. The daemon's lock guards it.
+type lane struct {
+	turns []*turn
+}
+
+// Message is something for an agent to answer. With no agent, it is for the session's own or the default.
+type Message struct {
+	Session, Agent, Text string
+}
+
+// Send returns once the message is stored, and will be answered even if the daemon is killed.
+func (d *Daemon) Send(ctx context.Context, m Message) (store.Turn, error) {
+	switch {
+	case !session.ValidID(m.Session):
+		return store.Turn{}, fault.New("invalid_session_id", "%.80q is not a session id; use up to 64 letters, digits, dots, dashes and underscores", m.Session)
+	case strings.TrimSpace(m.Text) == "":
+		return store.Turn{}, fault.New("no_prompt", "the message is empty; give it some text")
+	case len(m.Text) > MaxTextBytes:
+		return store.Turn{}, fault.New("invalid_prompt", "a message holds at most %d MiB; put the rest in a file", MaxTextBytes>>20)
+	}
+	d.admission.Lock()
+	defer d.admission.Unlock()
+	agent, err := d.agentFor(ctx, m)
+	if err := cmp.Or(err, d.admit(m.Session)); err != nil {
+		return store.Turn{}, err
+	}
+	accepted := store.Turn{
+		ID: "turn-" + strings.ToLower(rand.Text()[:16]), Session: m.Session, Agent: agent, Text: strings.ToValidUTF8(m.Text, "\ufffd"),
+		State: store.TurnQueued, Created: time.Now().UTC().Truncate(time.Millisecond),
+	}
+	if err := d.DB.SaveTurn(context.WithoutCancel(ctx), accepted); err != nil {
+		return store.Turn{}, fault.New("database_unusable", "the message could not be stored (%w), so it was not accepted; make room on the disk", err)
+	}
+	t := d.newTurn(accepted)
+	t.publish(Notice{Type: "turn_queued", Agent: agent})
+	d.enqueue(t)
+	return accepted, nil
+}
+
+// agentFor keeps a session with the agent that began it.
+func (d *Daemon) agentFor(ctx context.Context, m Message) (string, error) {
+	o, err := d.Options()
+	if err != nil {
+		return "", err
+	}
+	var owner string
+	if last, err := d.DB.Turns(ctx, m.Session, 1); err != nil {
+		return "", err
+	} else if len(last) > 0 {
+		owner = last[0].Agent
+	} else if e, err := app.Sessions(d.Home).Entry(m.Session); err == nil {
+		summary, _ := e.Summarize() // a journal that cannot be read fails its turn, with the reason
+		owner = summary.Agent
+	}
+	a, err := define.Library{Settings: o.Settings}.Agent(cmp.Or(m.Agent, owner, o.Settings.Agent))
+	if err != nil {
+		return "", err
+	}
+	if owner != "" && owner != a.ID {
+		return "", fault.New("session_taken", "the session %s belongs to the agent %s; use another session id for %s", m.Session, owner, a.ID)
+	}
+	return a.ID, nil
+}
+
+func (d *Daemon) admit(session string) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	switch l := d.lanes[session]; {
+	case d.stopping:
+		return fault.New("daemon_stopping", "the daemon is stopping; send the message to the next one")
+	case d.turns >= MaxTurns:
+		return fault.New("too_many_turns", "%d turns are unfinished, which is the limit; try again when some have ended", MaxTurns)
+	case l != nil && len(l.turns) >= MaxQueued:
+		return fault.New("too_many_turns", "the session has %d unfinished turns, which is the limit; wait for it, or abort it", MaxQueued)
+	}
+	return nil
+}
+
+func (d *Daemon) enqueue(t *turn) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	l := d.lanes[t.Session]
+	if l == nil {
+		l = &lane{}
+		d.lanes[t.Session] = l
+		d.working.Go(func() {
+			for next := t; next != nil; next = d.advance(next) {
+				next.run()
+			}
+		})
+	}
+	l.turns = append(l.turns, t)
+	d.turns++
+	d.peak = max(d.peak, d.turns)
+}
+
+// advance returns the turn that follows one which has ended, or nil.
+func (d *Daemon) advance(ended *turn) *turn {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	l := d.lanes[ended.Session]
+	l.turns = slices.Delete(l.turns, 0, 1)
+	if d.turns--; d.turns == 0 {
+		go rest(d.peak)
+		d.peak = 0
+	}
+	if len(l.turns) == 0 {
+		delete(d.lanes, ended.Session)
+	}
+	if len(l.turns) == 0 || d.stopping && l.turns[0].ctx.Err() == nil {
+		return nil
+	}
+	return l.turns[0]
+}
+
+// Abort interrupts a session's turn, and those that wait behind it. It returns how many there were.
+func (d *Daemon) Abort(session string) int {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	l := d.lanes[session]
+	if l == nil {
+		return 0
+	}
+	for _, t := range l.turns {
+		t.cancel(run.Abort())
+	}
+	return len(l.turns)
+}
+
+// Turns returns the unfinished turns, oldest first, with the start of each one's text.
+func (d *Daemon) Turns() []store.Turn {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	turns := make([]store.Turn, 0, d.turns)
+	for _, l := range d.lanes {
+		for _, t := range l.turns {
+			if t.State != store.TurnFinished {
+				turns = append(turns, t.Turn)
+				turns[len(turns)-1].Text = text.Line(t.Text, 200)
+			}
+		}
+	}
+	slices.SortStableFunc(turns, func(a, b store.Turn) int { return a.Created.Compare(b.Created) })
+	return turns
+}
+
+// takeUp deals with the turns that the last daemon did not finish.
+func (d *Daemon) takeUp(ctx context.Context) error {
+	open, err := d.DB.OpenTurns(ctx)
+	for _, stored := range open {
+		t := d.newTurn(stored)
+		if t.State == store.TurnQueued || t.State == store.TurnParked && t.unpark() {
+			d.enqueue(t)
+		} else {
+			t.bury()
+		}
+	}
+	return err
+}

@@ -1,0 +1,173 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/belay/belay/internal/app"
+	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/run"
+	"github.com/belay/belay/internal/run/receipt"
+	"github.com/belay/belay/internal/state/config"
+	"github.com/belay/belay/internal/state/session"
+	"github.com/belay/belay/internal/state/store"
+	"github.com/belay/belay/internal/sys/fault"
+)
+
+// turn is one message on its way to a result.
+type turn struct {
+	store.Turn // changed only through update
+	d          *Daemon
+	ctx        context.Context
+	cancel     context.CancelCauseFunc
+	settings   *config.Loaded
+	// parked is the approval that it was waiting for when the last daemon was killed, until it asks again.
+	parked *question
+}
+
+// Notice is an event of the daemon's own.
+type Notice struct {
+	Type     string    `json:"type"`
+	Agent    string    `json:"agentId,omitempty"`
+	Approval *Approval `json:"approval,omitempty"`
+	Answer   Answer    `json:"answer,omitempty"`
+}
+
+func (d *Daemon) newTurn(stored store.Turn) *turn {
+	t := &turn{Turn: stored, d: d}
+	t.ctx, t.cancel = context.WithCancelCause(d.ctx)
+	return t
+}
+
+func (t *turn) publish(e any) {
+	_, delta := e.(*event.TextDelta)
+	t.d.Events.Publish(t.Session, t.ID, e, delta)
+}
+
+// update stores a change. A turn whose state cannot be stored must not go on, since a crash would
+// then run it twice.
+func (t *turn) update(change func(*store.Turn)) {
+	t.d.mu.Lock()
+	change(&t.Turn)
+	changed := t.Turn
+	t.d.mu.Unlock()
+	if err := t.d.DB.SaveTurn(context.WithoutCancel(t.ctx), changed); err != nil {
+		t.d.log.Error("turn not stored", "session", t.Session, "turnId", t.ID, "error", err)
+		t.cancel(fault.New("database_unusable", "the turn's state could not be stored (%w); make room on the disk", err))
+	}
+}
+
+func (t *turn) run() {
+	defer t.cancel(nil)
+	result, err := t.converse()
+	if t.parked != nil {
+		t.d.retract(t.parked, withdrawn)
+	}
+	if err != nil {
+		result = t.failure(event.Failed, err)
+	}
+	t.finish(result)
+}
+
+func (t *turn) converse() (result *event.Result, err error) {
+	defer func() {
+		if p := recover(); p != nil { // one turn's bug must not end the others
+			err = fmt.Errorf("the turn crashed: %v", p)
+		}
+	}()
+	a, err := t.open()
+	if err != nil {
+		return nil, err
+	}
+	defer a.Close()
+	if t.parked != nil {
+		return a.Resume(t.ctx, t.emit)
+	}
+	return a.Run(t.ctx, run.Prompt(t.Text), t.emit), nil
+}
+
+func (t *turn) open() (*app.App, error) {
+	select {
+	case t.d.opening <- struct{}{}:
+		defer func() { <-t.d.opening }()
+	case <-t.ctx.Done():
+	}
+	o, err := t.d.Options()
+	if err := errors.Join(err, context.Cause(t.ctx)); err != nil {
+		return nil, err
+	}
+	t.settings, o.Settings.Agent = o.Settings, t.Agent
+	// An edited agent or a new skill reaches a session at its next turn. A prompt that is the same costs nothing.
+	o.Session, o.Approver, o.Refresh = session.Choice{ID: t.Session}, t, t.parked == nil
+	return app.Open(t.ctx, o)
+}
+
+func (t *turn) emit(e event.Event) {
+	switch e := e.(type) {
+	case *event.User:
+		// The journal has the message by now, and nothing has yet been done about it.
+		if e.Source == event.SourceCaller {
+			t.update(func(s *store.Turn) { s.State = store.TurnRunning })
+		}
+	case *event.Result:
+		return // until the session is free, and the turn's end is stored
+	}
+	t.publish(e)
+}
+
+func (t *turn) finish(result *event.Result) {
+	t.update(func(s *store.Turn) {
+		s.State, s.Approval, s.Outcome = store.TurnFinished, nil, string(result.Receipt.Outcome)
+		s.Tokens, s.Cost, s.Priced = result.Usage.TotalTokens, result.Cost.Amount, result.Cost.Known
+		if result.Error != nil {
+			s.Error = result.Error.Message
+		} else {
+			s.Text = "" // the session has it, and is the one place to delete it from
+		}
+	})
+	t.publish(result)
+}
+
+// failure returns the result of a turn whose run gave none.
+func (t *turn) failure(outcome event.Outcome, err error) *event.Result {
+	failure := event.Failure{Code: fault.Code(err), Message: err.Error()}
+	result := &event.Result{
+		SchemaVersion: event.SchemaVersion, IsError: true, StopReason: event.StopError, ExitCode: event.ExitFailed,
+		Cost: event.Cost{Currency: "USD"}, Error: &failure, Receipt: new(receipt.Evidence).Receipt(),
+	}
+	if signal := run.Signal(err); signal != 0 {
+		outcome, failure.Code, result.StopReason, result.ExitCode = event.Canceled, string(event.StopInterrupted), event.StopInterrupted, event.ExitSignal+int(signal)
+	} else if failure.Code == "" {
+		failure.Code = "internal"
+	}
+	result.Receipt.Outcome = outcome
+	event.Stamp(result, t.Session, 1)
+	t.d.log.Warn("turn failed", "session", t.Session, "turnId", t.ID, "code", failure.Code)
+	return result
+}
+
+// bury ends a turn that was running when the last daemon was killed. It is not run again, since it may
+// have had effects.
+func (t *turn) bury() {
+	defer t.cancel(nil)
+	path, _ := app.Sessions(t.d.Home).Find(t.Session)
+	var ended *event.Result
+	_ = session.Read(path, func(r session.Record) { // with no journal, nothing ended
+		if r.Start != nil || r.End != nil {
+			ended = r.End
+		}
+	})
+	if ended != nil { // the kill came just after
+		event.Stamp(ended, t.Session, 1)
+		t.finish(ended)
+		return
+	}
+	result := t.failure(event.ProcessError, fault.New("daemon_restarted",
+		"the daemon stopped while this turn was running, and it was not run again; the session has all that it did, so send another message to go on"))
+	if s, err := app.Sessions(t.d.Home).Open(session.Choice{Resume: t.Session}); err == nil {
+		_ = s.Append(session.Record{End: result}) // the turn's own record has the reason too
+		s.Close()
+	}
+	t.finish(result)
+}

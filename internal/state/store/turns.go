@@ -1,0 +1,87 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"time"
+)
+
+// Turn is a message that the daemon has accepted, and what has become of it.
+type Turn struct {
+	ID      string    `json:"turnId"`
+	Session string    `json:"sessionId"`
+	Agent   string    `json:"agentId"`
+	Text    string    `json:"text"`
+	State   string    `json:"state" enum:"queued,running,parked,finished"`
+	Created time.Time `json:"createdAt"`
+	// Approval is what a parked turn waits for.
+	Approval json.RawMessage `json:"-"`
+
+	Outcome string  `json:"outcome,omitempty"`
+	Error   string  `json:"error,omitempty"`
+	Tokens  int     `json:"tokens"`
+	Cost    float64 `json:"cost" doc:"US dollars, as far as they are known"`
+	Priced  bool    `json:"priced"`
+}
+
+// The states of a turn.
+const (
+	TurnQueued   = "queued"
+	TurnRunning  = "running"
+	TurnParked   = "parked"
+	TurnFinished = "finished"
+)
+
+// Limit bounds the connections, each of which holds megabytes. Callers beyond it wait.
+func (db *DB) Limit(connections int) { db.sql.SetMaxOpenConns(connections) }
+
+// SaveTurn adds a turn, or stores how it now stands.
+func (db *DB) SaveTurn(ctx context.Context, t Turn) error {
+	_, err := db.sql.ExecContext(ctx, `INSERT INTO turns (id, session, agent, text, state, created, approval, outcome, error, tokens, cost, priced)
+		VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)
+		ON CONFLICT (id) DO UPDATE SET text = ?4, state = ?5, approval = ?7, outcome = ?8, error = ?9, tokens = ?10, cost = ?11, priced = ?12`,
+		t.ID, t.Session, t.Agent, t.Text, t.State, t.Created.UnixMilli(), string(t.Approval), t.Outcome, t.Error, t.Tokens, t.Cost, t.Priced)
+	return err
+}
+
+// OpenTurns returns the turns that have not finished, oldest first.
+func (db *DB) OpenTurns(ctx context.Context) ([]Turn, error) {
+	return db.turns(ctx, `SELECT * FROM turns WHERE state != 'finished'`)
+}
+
+// Turns returns the last turns of a session, oldest first.
+func (db *DB) Turns(ctx context.Context, session string, limit int) ([]Turn, error) {
+	return db.turns(ctx, `SELECT * FROM turns WHERE session = ? ORDER BY seq DESC LIMIT ?`, session, limit)
+}
+
+func (db *DB) turns(ctx context.Context, from string, args ...any) ([]Turn, error) {
+	return list(ctx, db, func(rows *sql.Rows, t *Turn) error {
+		return rows.Scan(&t.ID, &t.Session, &t.Agent, &t.Text, &t.State, millis{&t.Created}, (*[]byte)(&t.Approval), &t.Outcome, &t.Error, &t.Tokens, &t.Cost, &t.Priced)
+	}, `SELECT id, session, agent, text, state, created, approval, outcome, error, tokens, cost, priced FROM (`+from+`) ORDER BY seq`, args...)
+}
+
+// PruneTurns forgets the finished turns from before a time.
+func (db *DB) PruneTurns(ctx context.Context, before time.Time) error {
+	_, err := db.sql.ExecContext(ctx, `DELETE FROM turns WHERE state = 'finished' AND created < ?`, before.UnixMilli())
+	return err
+}
+
+// Usage is what one agent's turns used on one day.
+type Usage struct {
+	Day      string  `json:"day" doc:"YYYY-MM-DD"`
+	Agent    string  `json:"agentId"`
+	Turns    int     `json:"turns"`
+	Tokens   int     `json:"tokens"`
+	Cost     float64 `json:"cost" doc:"US dollars"`
+	Unpriced int     `json:"unpriced" doc:"How many of the turns had a model with no price"`
+}
+
+// Usage sums the finished turns since a time, by the days of its zone.
+func (db *DB) Usage(ctx context.Context, since time.Time) ([]Usage, error) {
+	_, offset := since.Zone()
+	return list(ctx, db, func(rows *sql.Rows, u *Usage) error {
+		return rows.Scan(&u.Day, &u.Agent, &u.Turns, &u.Tokens, &u.Cost, &u.Unpriced)
+	}, `SELECT concat(date(created / 1000 + ?, 'unixepoch')) AS day, agent, count(*), sum(tokens), sum(cost), sum(tokens > 0 AND NOT priced)
+		FROM turns WHERE state = 'finished' AND created >= ? GROUP BY day, agent ORDER BY day, agent`, offset, since.UnixMilli())
+}
