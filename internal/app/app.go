@@ -16,6 +16,7 @@ import (
 	"github.com/belay/belay/internal/state/logging"
 	"github.com/belay/belay/internal/state/session"
 	"github.com/belay/belay/internal/sys/spill"
+	"github.com/belay/belay/internal/tools/mcp"
 	"github.com/belay/belay/internal/tools/plan"
 	"github.com/belay/belay/internal/work/team"
 )

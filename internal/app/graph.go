@@ -30,13 +30,18 @@ func (t *Team) Graphs(ctx context.Context) (*drive.Driver, error) {
 	if err != nil {
 		return nil, err
 	}
-	checkout := js.Root
+	d := js.graphs(js.Root)
+	d.Copy, d.Runner, d.Host = t.lead.Settings.Jobs.WorktreeCopy, t, graphHost{t, js}
+	return d, nil
+}
+
+// graphs returns a driver that can only read.
+func (js *Jobs) graphs(checkout Project) *drive.Driver {
+	worktrees := checkout.path("worktrees")
 	checkout.Origin = "" // a graph belongs to the folder that it is promoted into
 	return &drive.Driver{
-		Store: js.DB, Project: checkout.ID(), Checkout: checkout.Workspace, Environ: js.Environ,
-		Locks: checkout.path("graphs"), Worktrees: js.Root.path("worktrees"), Copy: t.lead.Settings.Jobs.WorktreeCopy,
-		Runner: t, Host: graphHost{t, js},
-	}, nil
+		Store: js.DB, Project: checkout.ID(), Checkout: checkout.Workspace, Environ: js.Environ, Locks: checkout.path("graphs"), Worktrees: worktrees,
+	}
 }
 
 func (b *builder) graphDesk() subagent.Desk {

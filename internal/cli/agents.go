@@ -2,19 +2,23 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/belay/belay/internal/define"
 	"github.com/belay/belay/internal/define/agent"
+	"github.com/belay/belay/internal/front/api"
 	"github.com/belay/belay/internal/sys/text"
 )
 
 type agentsOptions struct {
 	*globals
-	json bool
+	json           bool
+	gateway, token string
 }
 
 func newAgentsCommand(g *globals) *cobra.Command {
@@ -31,6 +35,10 @@ func newAgentsCommand(g *globals) *cobra.Command {
   belay exec --agent auditor "check the server package"`,
 	}
 	o.listByDefault(cmd, "List the agents, and say why any file did not load", &o.json, o.list)
+	for _, c := range append(cmd.Commands(), cmd) {
+		valueFlag(c.Flags(), &o.gateway, "gateway", "list the agents of the daemon at this `url` instead")
+		valueFlag(c.Flags(), &o.token, "token", "its `token`; other users can see arguments, so prefer BELAY_GATEWAY_TOKEN")
+	}
 	show := &cobra.Command{
 		Use:     "show ID",
 		Short:   "Show an agent as Belay reads it",
@@ -71,6 +79,12 @@ func (g *globals) library() (define.Library, error) {
 
 func (o *agentsOptions) list(lib define.Library) error {
 	roster := lib.Agents()
+	if o.gateway != "" {
+		var err error
+		if roster, err = o.remoteRoster(lib.Settings.Home); err != nil {
+			return err
+		}
+	}
 	for _, p := range roster.Problems {
 		o.warn("skipped " + p.Err.Error())
 	}
@@ -84,9 +98,21 @@ func (o *agentsOptions) list(lib define.Library) error {
 	w := o.table()
 	fmt.Fprintln(w, "ID\tSOURCE\tMODEL\tDESCRIPTION")
 	for _, a := range roster.Agents {
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", a.ID, a.Source, text.Line(cmp.Or(modelOf(a), "-"), 40), text.Line(a.Description, 80))
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", text.Line(a.ID, 130), text.Line(a.Source, 20), text.Line(cmp.Or(modelOf(a), "-"), 40), text.Line(a.Description, 80))
 	}
 	return w.Flush()
+}
+
+func (o *agentsOptions) remoteRoster(home string) (*agent.Roster, error) {
+	client, err := api.Dial(o.gateway, cmp.Or(o.token, o.getenv("BELAY_GATEWAY_TOKEN")), home)
+	if err != nil {
+		return nil, err
+	}
+	listed, err := client.Roster(context.Background())
+	for _, problem := range listed.Problems {
+		o.warn("skipped " + problem)
+	}
+	return &agent.Roster{Agents: slices.DeleteFunc(listed.Agents, func(a *agent.Agent) bool { return a == nil })}, err
 }
 
 func modelOf(a *agent.Agent) string {

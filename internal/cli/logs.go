@@ -144,22 +144,23 @@ func (o *logsOptions) open(context.Context) error {
 	if err := os.MkdirAll(o.dir, 0o700); err != nil {
 		return logsUnavailable(err)
 	}
-	if err := openFolder(o.dir, o.Environ); err != nil {
+	if err := reveal(o.dir, o.Environ); err != nil {
 		return fault.New("no_file_manager", "cannot open %s (%w); read the log with `belay logs tail`", o.dir, err)
 	}
 	fmt.Fprintln(o.Stdout, o.dir)
 	return nil
 }
 
-func openFolder(dir string, environ []string) error {
+// reveal opens a folder or an address as a click on it would.
+func reveal(target string, environ []string) error {
 	var cmd *exec.Cmd
 	switch runtime.GOOS {
 	case "windows":
-		return exec.Command("explorer", dir).Start() // its exit code is 1 even when it works
+		return exec.Command("explorer", target).Start() // its exit code is 1 even when it works
 	case "darwin":
-		cmd = exec.Command("open", dir)
+		cmd = exec.Command("open", target)
 	default:
-		cmd = exec.Command("xdg-open", dir)
+		cmd = exec.Command("xdg-open", target)
 	}
 	cmd.Env = environ
 	if err := cmd.Start(); err != nil {

@@ -87,6 +87,10 @@ func newRootCommand(g *globals) *cobra.Command {
 	root.AddCommand(
 		newExecCommand(g),
 		newDemoCommand(g),
+		newServeCommand(g),
+		newDashboardCommand(g),
+		newRunCommand(g),
+		newChatCommand(g),
 		newJobCommand(g),
 		newGraphCommand(g),
 		newDiffCommand(g),

@@ -101,7 +101,7 @@ func (o *skillsAddOptions) enable(lib define.Library, a *agent.Agent, ids []stri
 		fmt.Fprintf(o.Stdout, "Read what you installed, in %s. A named agent has only the skills that it lists.\n", lib.SkillStore().Dir())
 		return nil
 	}
-	a, err := editable(lib, a)
+	a, err := lib.Editable(a)
 	if err == nil {
 		err = a.AddSkills(ids)
 	}

@@ -38,7 +38,7 @@ func (st Store) Open(c Choice) (*Session, error) {
 	if c.Fork && c.Resume == "" && !c.Continue {
 		c.ID = "" // it named the source
 	}
-	header := Header{Version: Version, ID: cmp.Or(c.ID, newID()), Cwd: c.Cwd, Child: c.Child, Created: time.Now().UTC().Truncate(time.Millisecond)}
+	header := Header{Version: Version, ID: cmp.Or(c.ID, NewID()), Cwd: c.Cwd, Child: c.Child, Created: time.Now().UTC().Truncate(time.Millisecond)}
 	switch {
 	case c.Fork || c.NoSave:
 		return st.copy(source, header, c)
@@ -166,8 +166,8 @@ func unusable(err error) error {
 	return fault.New("session_unusable", "cannot open the session (%w); fix that, set BELAY_HOME to a writable folder, or pass --no-save-session", err)
 }
 
-// newID sorts by date, and is short enough to type.
-func newID() string {
+// NewID sorts by date, and is short enough to type.
+func NewID() string {
 	var random [5]byte
 	_, _ = rand.Read(random[:]) // never fails
 	return fmt.Sprintf("%s-%x", time.Now().Format("20060102"), random)

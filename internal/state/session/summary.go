@@ -1,6 +1,7 @@
 package session
 
 import (
+	"strings"
 	"time"
 
 	"github.com/belay/belay/internal/event"
@@ -42,4 +43,43 @@ func (e Entry) Summarize() (Summary, error) {
 		}
 	})
 	return s, err
+}
+
+// Mentions reports whether the caller or the model said something, in any case.
+func (e Entry) Mentions(words string) (found bool) {
+	words = strings.ToLower(words)
+	_ = readUntil(e.Path, func(r Record) bool { // what cannot be read holds nothing to find
+		switch {
+		case r.Input != nil && r.Input.FromCaller():
+			found = strings.Contains(strings.ToLower(r.Input.Text), words)
+		case r.Reply != nil && r.Reply.Message != nil:
+			found = strings.Contains(strings.ToLower(r.Reply.Message.Text()), words)
+		}
+		return !found
+	})
+	return found
+}
+
+// Events retells a record as the events that its run emitted, as far as the journal knows them.
+func (r Record) Events() (events []event.Event) {
+	switch {
+	case r.Input != nil:
+		events = append(events, &event.User{Text: r.Input.Text, Source: r.Input.Source})
+	case r.Reply != nil && r.Reply.Message != nil:
+		m := r.Reply.Message
+		if thinking := m.Thinking(); strings.TrimSpace(thinking) != "" {
+			events = append(events, &event.Thinking{Text: thinking})
+		}
+		if said := m.Text(); strings.TrimSpace(said) != "" {
+			events = append(events, &event.Assistant{Text: said})
+		}
+		for _, call := range m.Calls() {
+			events = append(events, &event.ToolCall{ID: call.ID, Name: call.Name, Input: call.Input})
+		}
+	case r.Result != nil:
+		events = append(events, &event.ToolResult{ID: r.Result.CallID, Name: r.Result.Name, IsError: r.Result.IsError, DurationMs: r.Result.Ms, Output: r.Result.Text})
+	case r.End != nil:
+		events = append(events, r.End)
+	}
+	return events
 }

@@ -17,3 +17,9 @@ func (db *DB) Graphs(ctx context.Context, project, id string) ([][]byte, error) 
 	return list(ctx, db, func(rows *sql.Rows, record *[]byte) error { return rows.Scan(record) },
 		`SELECT record FROM graphs WHERE project = ?1 AND ?2 IN ('', id) ORDER BY seq DESC`, project, id)
 }
+
+// GraphCheckouts lists the checkouts that have graphs, most recently begun first.
+func (db *DB) GraphCheckouts(ctx context.Context, limit int) ([]string, error) {
+	return list(ctx, db, func(rows *sql.Rows, checkout *string) error { return rows.Scan(checkout) },
+		`SELECT concat(record ->> 'checkout') FROM graphs GROUP BY project ORDER BY max(seq) DESC LIMIT ?`, limit)
+}

@@ -90,6 +90,25 @@ func migrations() []string {
 			record  TEXT NOT NULL,
 			UNIQUE (project, id)
 		) STRICT;`,
+
+		`CREATE TABLE turns (
+			seq      INTEGER PRIMARY KEY AUTOINCREMENT,
+			id       TEXT NOT NULL UNIQUE,
+			session  TEXT NOT NULL,
+			agent    TEXT NOT NULL,
+			text     TEXT NOT NULL,
+			state    TEXT NOT NULL,
+			created  INTEGER NOT NULL,
+			approval TEXT NOT NULL,
+			outcome  TEXT NOT NULL,
+			error    TEXT NOT NULL,
+			tokens   INTEGER NOT NULL,
+			cost     REAL NOT NULL,
+			priced   INTEGER NOT NULL
+		) STRICT;
+		CREATE INDEX turns_by_session ON turns (session, seq);
+		CREATE INDEX turns_by_time ON turns (created);
+		CREATE INDEX open_turns ON turns (seq) WHERE state != 'finished';`,
 	}
 }
 

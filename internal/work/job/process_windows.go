@@ -2,14 +2,9 @@ package job
 
 import (
 	"strconv"
-	"syscall"
 
 	"golang.org/x/sys/windows"
 )
-
-func detached() *syscall.SysProcAttr {
-	return &syscall.SysProcAttr{CreationFlags: windows.CREATE_NO_WINDOW | windows.CREATE_NEW_PROCESS_GROUP}
-}
 
 // startOf returns "" if there is no such process.
 func startOf(pid int) string {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/belay/belay/internal/event"
 	"github.com/belay/belay/internal/sys/fault"
+	"github.com/belay/belay/internal/sys/proc"
 	"github.com/belay/belay/internal/sys/text"
 )
 
@@ -79,7 +80,7 @@ func (b *Board) spawn(ctx context.Context, o Order) (*Job, error) {
 	defer stderr.Close()
 	// The runner shares no stream with the caller, who may be waiting for all of them to close.
 	cmd := exec.Command(b.Runner[0], b.Runner[1:]...)
-	cmd.Env, cmd.Stdin, cmd.Stderr, cmd.SysProcAttr = b.Environ, bytes.NewReader(order), stderr, detached()
+	cmd.Env, cmd.Stdin, cmd.Stderr, cmd.SysProcAttr = b.Environ, bytes.NewReader(order), stderr, proc.Detached()
 	stdout, err := cmd.StdoutPipe()
 	if err == nil {
 		err = cmd.Start()

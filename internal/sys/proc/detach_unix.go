@@ -1,6 +1,6 @@
 //go:build unix
 
-package job
+package proc
 
 import (
 	"os"
@@ -8,8 +8,9 @@ import (
 	"syscall"
 )
 
-// detached also keeps from the runner any pipe or lock that this process was handed by its own parent.
-func detached() *syscall.SysProcAttr {
+// Detached starts a process that outlives this one. It also keeps from it any pipe or lock that
+// this process was handed by its own parent.
+func Detached() *syscall.SysProcAttr {
 	open, _ := os.ReadDir("/dev/fd")
 	for _, entry := range open {
 		if fd, _ := strconv.Atoi(entry.Name()); fd > syscall.Stderr {

@@ -1,0 +1,207 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/belay/belay/internal/app"
+	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/run"
+	"github.com/belay/belay/internal/state/config"
+	"github.com/belay/belay/internal/sys/fault"
+	"github.com/belay/belay/internal/sys/proc"
+	"github.com/belay/belay/internal/work/graph"
+	"github.com/belay/belay/internal/work/job"
+)
+
+const (
+	maxDiffBytes = 2 << 20
+	maxLogBytes  = 64 << 10
+	logLines     = 200
+	jobDeadline  = time.Hour
+)
+
+type jobID struct {
+	ID string `path:"id"`
+}
+
+type jobQuery struct {
+	Live   bool `query:"live" doc:"Only those that have not finished"`
+	Offset int  `query:"offset" minimum:"0"`
+	Limit  int  `query:"limit" default:"50" minimum:"1" maximum:"200"`
+}
+
+type jobList struct {
+	Jobs []*job.Job `json:"jobs" doc:"Newest first"`
+}
+
+type jobView struct {
+	*job.Job
+	Result *event.Result `json:"result,omitempty" doc:"With its receipt, once it has finished"`
+	Log    string        `json:"log" doc:"Its last steps, a line each"`
+}
+
+type newJob struct {
+	Prompt   string   `json:"prompt"`
+	Cwd      string   `json:"cwd,omitempty" doc:"An absolute folder; by default the daemon's"`
+	Agent    string   `json:"agentId,omitempty"`
+	Profile  string   `json:"profile,omitempty" enum:"research_readonly,general_worker,developer" doc:"By default as from the shell"`
+	Verify   []string `json:"verify,omitempty" maxItems:"20"`
+	Worktree bool     `json:"worktree,omitempty"`
+	Attempts int      `json:"attempts,omitempty"`
+}
+
+type applied struct {
+	Changed []string `json:"changed"`
+}
+
+type graphList struct {
+	Graphs []graphView `json:"graphs" doc:"Newest first"`
+}
+
+type graphView struct {
+	*graph.Status
+	Headline string `json:"headline"`
+	Next     string `json:"next,omitempty" doc:"The command for the likeliest next step"`
+}
+
+func (s *Server) routeJobs() {
+	route(s, "GET /jobs", "List the jobs of every project", func(ctx context.Context, in *jobQuery) (list jobList, err error) {
+		filter := job.Filter{Offset: in.Offset, Limit: in.Limit}
+		if in.Live {
+			filter.Lifecycles = slices.DeleteFunc(job.Lifecycles(), func(l job.Lifecycle) bool { return l == job.Finished })
+		}
+		list.Jobs, err = s.jobs.List(ctx, filter)
+		return list, err
+	})
+	route(s, "POST /jobs", "Start a job", s.startJob, http.StatusAccepted)
+	route(s, "GET /jobs/{id}", "Show a job, with its receipt", withJob(s, s.showJob))
+	route(s, "GET /jobs/{id}/diff", "Show what a finished job changed", withJob(s, func(ctx context.Context, j *job.Job) (diff, error) {
+		return diffOf(func(w io.Writer) error { return s.jobs.WritePatch(ctx, w, j) })
+	}))
+	route(s, "POST /jobs/{id}/cancel", "End a job", withJob(s, func(ctx context.Context, j *job.Job) (*job.Job, error) {
+		return s.jobs.Cancel(context.WithoutCancel(ctx), j.ID, "it was canceled through the API", job.Grace)
+	}))
+	route(s, "POST /jobs/{id}/apply", "Bring a worktree job's work into its checkout", withJob(s, s.applyJob))
+
+	route(s, "GET /graphs", "List the task graphs of every checkout", s.graphs)
+	route(s, "GET /graphs/{name}", "Show a graph, by its name or else the newest with that id", s.graph)
+	route(s, "GET /graphs/{name}/diff", "Show the work that a graph has staged", func(ctx context.Context, in *graphName) (diff, error) {
+		g, err := s.graph(ctx, in)
+		if err != nil {
+			return diff{}, err
+		}
+		return diffOf(func(w io.Writer) error { return s.jobs.WriteStaged(ctx, w, g.Graph) })
+	})
+}
+
+func withJob[Out any](s *Server, handle func(context.Context, *job.Job) (Out, error)) func(context.Context, *jobID) (Out, error) {
+	return func(ctx context.Context, in *jobID) (out Out, err error) {
+		j, err := s.jobs.Get(ctx, in.ID)
+		if err != nil {
+			return out, err
+		}
+		return handle(ctx, j)
+	}
+}
+
+func (s *Server) startJob(ctx context.Context, in *body[newJob]) (*job.Job, error) {
+	asked, src := in.Body, s.d.Sources
+	cwd, err := filepath.EvalSymlinks(cmp.Or(asked.Cwd, src.Cwd))
+	if info, statErr := os.Stat(cwd); err != nil || statErr != nil || !info.IsDir() || !filepath.IsAbs(cwd) {
+		return nil, fault.New("invalid_cwd", "%.200q is not a folder; give the absolute path of one", asked.Cwd)
+	}
+	o, err := s.d.Options()
+	if err != nil {
+		return nil, err
+	}
+	jobs, err := app.OpenJobs(ctx, cwd, proc.Without(s.jobs.Environ, "BELAY_PROJECT"))
+	if err != nil {
+		return nil, err
+	}
+	defer jobs.Close()
+	task := app.Task{
+		Cwd: cwd, ConfigFile: src.File, APIKey: o.APIKey, Script: o.Script, Flags: slices.Clone(src.Flags),
+		Checks: slices.DeleteFunc(asked.Verify, func(check string) bool { return check == "" }), Limits: run.Limits{Duration: jobDeadline},
+	}
+	for key, value := range map[string]string{"agent": asked.Agent, "profile": asked.Profile} {
+		if value != "" {
+			task.Flags = append(task.Flags, config.Flag{Name: key, Key: key, Value: value})
+		}
+	}
+	plan, err := jobs.Plan(ctx, app.JobRequest{Task: task, Prompt: asked.Prompt, Worktree: asked.Worktree, Attempts: asked.Attempts, RequestedBy: "api", Program: true})
+	if err != nil {
+		return nil, err
+	}
+	return jobs.Start(context.WithoutCancel(ctx), plan.Order)
+}
+
+func (s *Server) showJob(_ context.Context, j *job.Job) (jobView, error) {
+	page, err := s.jobs.Read(j, job.Query{Stream: job.Normalized, Tail: logLines, MaxBytes: maxLogBytes})
+	view := jobView{Job: j, Log: page.Text}
+	if err == nil && j.Finished() {
+		view.Result, err = s.jobs.Result(j)
+	}
+	return view, err
+}
+
+func (s *Server) applyJob(ctx context.Context, j *job.Job) (applied, error) {
+	j, err := s.jobs.Holder(ctx, j)
+	if err != nil {
+		return applied{}, err
+	}
+	changed, err := s.jobs.Apply(context.WithoutCancel(ctx), j)
+	return applied{append([]string{}, changed...)}, err
+}
+
+type graphName struct {
+	Name string `path:"name"`
+}
+
+func (s *Server) graphs(ctx context.Context, _ *none) (graphList, error) {
+	all, err := s.jobs.Graphs(ctx)
+	list := graphList{Graphs: make([]graphView, len(all))}
+	for i, g := range all {
+		if list.Graphs[i] = (graphView{Status: g, Headline: g.Headline()}); len(g.Valid) > 0 && !g.Busy {
+			list.Graphs[i].Next = g.Command(g.Valid[0])
+		}
+	}
+	return list, err
+}
+
+func (s *Server) graph(ctx context.Context, in *graphName) (graphView, error) {
+	list, err := s.graphs(ctx, nil)
+	if i := slices.IndexFunc(list.Graphs, func(g graphView) bool { return g.Name == in.Name || g.ID == in.Name }); i >= 0 {
+		return list.Graphs[i], nil
+	}
+	return graphView{}, cmp.Or(err, fault.New("graph_not_found", "there is no graph %.80q; list the graphs to find its name", in.Name))
+}
+
+type diff struct {
+	Diff      string `json:"diff" doc:"Unified"`
+	Truncated bool   `json:"truncated"`
+}
+
+// head keeps the start of what is written to it.
+type head struct {
+	kept []byte
+	cut  bool
+}
+
+func (h *head) Write(p []byte) (int, error) {
+	n := min(len(p), maxDiffBytes-len(h.kept))
+	h.kept, h.cut = append(h.kept, p[:n]...), h.cut || n < len(p)
+	return len(p), nil
+}
+
+func diffOf(write func(io.Writer) error) (diff, error) {
+	var h head
+	err := write(&h)
+	return diff{string(h.kept), h.cut}, err
+}
