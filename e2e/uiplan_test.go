@@ -158,3 +158,20 @@ func TestAnUnansweredPlanIsNotApproved(t *testing.T) {
 	b.ui(80, 30, "plan it").idle("Done.", "PLAN", "!Review the plan")
 	b.contains(b.told()[0], "error=false The user did not answer")
 }
+
+func TestPlanModeComesWithAMendedConfigAndWithAResumedSession(t *testing.T) {
+	b := newBox(t, done)
+	b.write("../home/.belay/config.json", `{"planModeDefault": true`)
+	p := b.terminal(100, 30, "--provider", "anthropic", "--base-url", b.url, "--session-id", "planned")
+	p.idle("Nothing runs")
+	b.write("../home/.belay/config.json", `{"planModeDefault": true}`)
+	p.send("/reload")
+	p.idle("sandboxed", " PLAN ")
+	p.send("think")
+	p.idle("Done.")
+	p.send("/clear")
+	p.press("BTab")
+	p.idle("!Done.", " BUILD ")
+	p.send("/resume planned")
+	p.idle("Done.", " PLAN ")
+}

@@ -15,12 +15,14 @@ import (
 type mode struct {
 	run.Switch
 	toBuild bool // once the run ends
+	chosen  bool // by the person, at some time
 	offered bool // the read-only shell
 }
 
 // set narrows at once. It widens only between runs, because a run in plan mode was told that nothing
 // it tries can change anything.
 func (d *mode) set(plan, running bool) {
+	d.chosen = true
 	if d.toBuild = !plan && running && d.Plan.Load(); !d.toBuild {
 		d.Plan.Store(plan)
 	}
@@ -44,6 +46,18 @@ func (d *mode) String() string {
 		return "Plan mode: the agent may read, and run commands that change nothing."
 	}
 	return "Plan mode: the agent may only read."
+}
+
+// resumeMode enters plan mode if the session that has just been opened was left in it. For the first
+// session, a flag or variable overrides that, and a config file that was broken at the start has its say.
+func (m *model) resumeMode(first bool) {
+	plan := m.info.Planning
+	if first {
+		plan = plan && !m.settings.Forced("planModeDefault") || m.settings.PlanMode.Default && !m.mode.chosen
+	}
+	if plan {
+		m.mode.Plan.Store(true)
+	}
 }
 
 func (m *model) observeMode(e event.Event) {

@@ -96,6 +96,7 @@ func (m *model) open(o opening) tea.Cmd {
 		return func() tea.Cmd {
 			m.adopt(next, p, o.choices)
 			if o.other {
+				m.resumeMode(old == nil)
 				m.replay(history)
 			}
 			for _, warning := range m.info.Warnings {
@@ -159,14 +160,7 @@ func (m *model) replay(history []session.Record) {
 }
 
 // openFirst opens the session that the command line chose.
-func (m *model) openFirst() tea.Cmd {
-	return m.open(opening{choices: m.choices, fatal: true, done: func() string {
-		if m.info.Planning && !m.settings.Forced("planModeDefault") {
-			m.mode.Plan.Store(true)
-		}
-		return ""
-	}})
-}
+func (m *model) openFirst() tea.Cmd { return m.open(opening{choices: m.choices, fatal: true}) }
 
 // firstFailed is for a failure that leaves no session open.
 func (m *model) firstFailed(err error, fatal bool) tea.Cmd {
