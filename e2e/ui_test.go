@@ -403,3 +403,15 @@ func forward(to string) http.Handler {
 	target, _ := url.Parse(to)
 	return httputil.NewSingleHostReverseProxy(target)
 }
+
+func TestUIHandsBackAMessageThatNoModelRead(t *testing.T) {
+	b := newBox(t, done)
+	p := b.ui(80, 30, "--setup", "test -f ready")
+	p.send("/thinking low")
+	p.idle("Thinking is now low")
+	p.send("my words")
+	p.idle("test -f ready", "│ ❯ my words")
+	b.write("ready", "")
+	p.press("Enter")
+	p.idle("Done.", "!│ ❯ my words")
+}

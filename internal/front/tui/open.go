@@ -61,9 +61,6 @@ func (m *model) appOptions(c choices, settings *config.Loaded) app.Options {
 	if c.movesProvider() {
 		o.APIKey, o.Script = "", ""
 	}
-	if m.app != nil {
-		o.Setup = ""
-	}
 	return o
 }
 
@@ -85,7 +82,8 @@ func (m *model) open(o opening) tea.Cmd {
 		next, p, err := m.connect(ctx, old, o.other, src, options)
 		switch {
 		case err != nil && old == nil:
-			return func() tea.Cmd { return m.firstFailed(err, o.fatal) }
+			fatal := o.fatal && ctx.Err() == nil // Esc does not exit
+			return func() tea.Cmd { return m.firstFailed(err, fatal) }
 		case err != nil:
 			return m.failed(err)
 		}

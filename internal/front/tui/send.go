@@ -125,9 +125,9 @@ func (m *model) send(draft string, invoked *skill.Skill, arguments string) (tea.
 	if err != nil {
 		return nil, err
 	}
-	inbox := run.Prompt(draft, append(m.images, images...)...)
-	m.images, m.todos.reminders = nil, 0
-	return m.converse(inbox, invoked, arguments), nil
+	cmd := m.converse(run.Prompt(draft, slices.Concat(m.images, images)...), invoked, arguments)
+	m.task.prompt, m.todos.reminders = draft, 0
+	return cmd, nil
 }
 
 func (m *model) converse(inbox *run.Inbox, invoked *skill.Skill, arguments string) tea.Cmd {
@@ -136,6 +136,9 @@ func (m *model) converse(inbox *run.Inbox, invoked *skill.Skill, arguments strin
 	cmd := m.start("Thinking", func(ctx context.Context) step {
 		result, err := a.Converse(ctx, inbox, invoked, arguments, m.emit)
 		return func() tea.Cmd {
+			if err == nil && result.Turns > 0 {
+				m.options.App.Setup = "" // or each change of settings would run it again
+			}
 			if err != nil || result.StopReason == event.StopError {
 				m.returnQueue()
 				return m.failed(err)()

@@ -66,7 +66,8 @@ type task struct {
 
 	// These are for a run that takes steering.
 	inbox  *run.Inbox
-	unread []string
+	prompt string   // until the run has read it
+	unread []string // steering
 	calls  int // that are running
 }
 
@@ -131,8 +132,13 @@ func (m *model) finish() {
 		m.info = m.app.Info()
 	}
 	m.mode.release()
-	if t.aborted {
+	if t.aborted || t.prompt != "" {
 		m.returnQueue()
+	}
+	if t.prompt != "" {
+		m.giveBack(t.prompt)
+	} else if t.inbox != nil {
+		m.images = nil
 	}
 }
 
@@ -157,7 +163,10 @@ func (m *model) shutDown() {
 func (t *task) observe(e event.Event) {
 	switch e := e.(type) {
 	case *event.User:
-		if t.verb = "Thinking"; e.Source == event.SourceSteer && len(t.unread) > 0 {
+		switch t.verb = "Thinking"; {
+		case e.Source == event.SourceCaller:
+			t.prompt = ""
+		case e.Source == event.SourceSteer && len(t.unread) > 0:
 			t.unread = t.unread[1:]
 		}
 	case *event.ThinkingDelta:
