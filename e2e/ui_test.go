@@ -328,13 +328,19 @@ func TestUITakesSkillsPicturesAndAnEditor(t *testing.T) {
 func TestUIFollowsThroughOnTodosWithinABound(t *testing.T) {
 	b := newBox(t)
 	for i := range 4 {
-		b.mock.Append(calls(call("todo_write", "todos", []map[string]string{{"content": fmt.Sprint("step ", i), "status": "pending"}})), done)
+		todo := call("todo_write", "todos", []map[string]string{{"content": fmt.Sprint("step ", i), "status": "pending"}})
+		b.mock.Append(calls(todo, bash(fmt.Sprintf("echo x >%d.txt", i))), done)
 	}
 	b.write("../home/.belay/config.json", `{"todoFollowThrough": "auto"}`)
-	b.ui(80, 30, "work").idle("step 3", "1 todo open")
+	p := b.ui(80, 30, "work")
+	p.idle("step 3", "1 todo open")
 	if n := len(b.mock.Requests()); n != 8 {
 		t.Errorf("there were %d requests, want those of one message and three reminders", n)
 	}
+	p.send("/undo")
+	p.see("remove   0.txt", "remove   3.txt")
+	p.press("y")
+	p.idle("reverted 4 files", "!Done.", "│ ❯ work")
 }
 
 func TestUIKeepsAServerRunningBetweenMessages(t *testing.T) {

@@ -120,27 +120,30 @@ func (a *App) Save() error {
 // returns the person's words in it.
 func (a *App) Rewind(ctx context.Context, approve func(prompt string, files *snapshot.Revert) error) (string, error) {
 	s := a.cfg.Session
-	last, ok := s.LastExchange()
-	if !ok {
+	last, runs := s.LastExchange()
+	if runs == 0 {
 		return "", fault.New("nothing_to_undo", "there is nothing to undo; only the last %d messages can be taken back", session.MaxRewinds)
 	}
 	var err error
-	if span := last.Span; span.Before == "" || span.After != "" && !span.Changed {
+	if span := last.Span; !span.MayHaveChanged() {
 		err = approve(last.Prompt, &snapshot.Revert{})
 	} else if changed, loadErr := a.changes(ctx, span); loadErr != nil {
 		err = loadErr
 	} else {
 		_, err = changed.revert(ctx, s, func(files *snapshot.Revert) error { return approve(last.Prompt, files) })
 	}
+	for ; err == nil && runs > 0; runs-- {
+		err = s.Append(session.Record{Rewind: &struct{}{}})
+	}
 	if err != nil {
 		return "", err
 	}
-	return last.Prompt, errors.Join(s.Append(session.Record{Rewind: &struct{}{}}), s.Sync())
+	return last.Prompt, s.Sync()
 }
 
 // Diff returns how the workspace differs now from what it was before the session changed it.
 func (a *App) Diff(ctx context.Context) (string, error) {
-	i := slices.IndexFunc(a.cfg.Session.Spans, func(s session.Span) bool { return s.Workspace == a.cfg.Workspace && (s.Changed || s.After == "") })
+	i := slices.IndexFunc(a.cfg.Session.Spans, func(s session.Span) bool { return s.Workspace == a.cfg.Workspace && s.MayHaveChanged() })
 	if i < 0 {
 		return "", nil
 	}

@@ -16,13 +16,29 @@ type Exchange struct {
 	before Conversation
 }
 
-// LastExchange returns what a Rewind record would take back, if anything.
-func (s *State) LastExchange() (Exchange, bool) {
-	if len(s.exchanges) == 0 {
-		return Exchange{}, false
+// LastExchange returns the caller's last message, and how many Rewind records take it back, which is
+// 0 if there is none. A later run that has no message, such as one that Belay began or one that was
+// stopped at once, goes with it, unless somebody else changed the files between them.
+func (s *State) LastExchange() (last Exchange, runs int) {
+	for _, e := range slices.Backward(s.exchanges) {
+		switch {
+		case !last.Span.MayHaveChanged():
+			last.Span = e.Span
+		case !e.Span.MayHaveChanged():
+		case e.Span.After != last.Span.Before || e.Span.Workspace != last.Span.Workspace:
+			return last, runs
+		default:
+			last.Span.Before = e.Span.Before
+		}
+		if last.Prompt, runs = e.Prompt, runs+1; e.Prompt != "" {
+			break
+		}
 	}
-	return s.exchanges[len(s.exchanges)-1], true
+	return last, runs
 }
+
+// MayHaveChanged reports whether s changed a file, or was cut short before that was known.
+func (s Span) MayHaveChanged() bool { return s.Before != "" && (s.Changed || s.After == "") }
 
 // Owed returns the checks of an approved plan that no run has got as far as.
 func (s *State) Owed() []string {
@@ -55,8 +71,8 @@ func (s *State) track(r Record) {
 func (r Record) opensExchange() bool { return r.Start != nil && !r.Start.Chore && !r.Start.Resumes }
 
 func (s *State) rewind() {
-	if e, ok := s.LastExchange(); ok {
-		s.Conversation, s.open, s.exchanges = e.before, nil, s.exchanges[:len(s.exchanges)-1]
+	if last := len(s.exchanges) - 1; last >= 0 {
+		s.Conversation, s.open, s.exchanges = s.exchanges[last].before, nil, s.exchanges[:last]
 	}
 }
 

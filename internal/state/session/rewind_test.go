@@ -45,7 +45,7 @@ func TestRewindsAreBounded(t *testing.T) {
 	for range MaxRewinds + 2 {
 		s.apply(rewind)
 	}
-	if _, more := s.LastExchange(); more || len(s.Messages) != 2 {
+	if _, runs := s.LastExchange(); runs > 0 || len(s.Messages) != 2 {
 		t.Errorf("%d messages are left", len(s.Messages))
 	}
 }
