@@ -51,7 +51,7 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 		return m.redraw()
 	case name == "ctrl+z" && runtime.GOOS != "windows":
 		return m.lend(tea.Suspend)
-	case name == "shift+tab":
+	case name == "shift+tab" && (m.overlays.shown == nil || m.running()):
 		m.mode.toggle(m.running())
 	case m.overlays.shown != nil:
 		return m.overlays.update(key)

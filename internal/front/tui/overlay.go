@@ -25,7 +25,8 @@ type overlay struct {
 // overlays shows one dialog at a time.
 type overlays struct {
 	shown   *overlay
-	waiting []*overlay
+	next    []*overlay // the person's, which follow with no gap in which a task could start
+	waiting []*overlay // a task's
 	typed   time.Time
 	pausing bool
 }
@@ -35,11 +36,14 @@ func (o *overlays) open(d dialog.Dialog, then step) {
 	if next := (&overlay{d, then}); o.shown == nil {
 		o.shown = next
 	} else {
-		o.waiting = append(o.waiting, next)
+		o.next = append(o.next, next)
 	}
 }
 
 func (o *overlays) reveal() tea.Cmd {
+	if o.shown == nil && len(o.next) > 0 {
+		o.shown, o.next = o.next[0], o.next[1:]
+	}
 	if o.shown != nil || len(o.waiting) == 0 || o.pausing {
 		return nil
 	}
