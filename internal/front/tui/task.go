@@ -68,7 +68,7 @@ type task struct {
 	inbox  *run.Inbox
 	prompt string   // until the run has read it
 	unread []string // steering
-	calls  int // that are running
+	calls  int      // that are running
 }
 
 // start runs work in the background, and then takes the step that it returns.
