@@ -416,7 +416,7 @@ func TestUIHandsBackAMessageThatNoModelRead(t *testing.T) {
 	p.send("/thinking low")
 	p.idle("Thinking is now low")
 	p.send("my words")
-	p.idle("test -f ready", "│ ❯ my words")
+	p.idle("--setup exited 1", "│ ❯ my words")
 	b.write("ready", "")
 	p.press("Enter")
 	p.idle("Done.", "!│ ❯ my words")

@@ -120,7 +120,7 @@ func (a *App) Save() error {
 // returns the person's words in it.
 func (a *App) Rewind(ctx context.Context, approve func(prompt string, files *snapshot.Revert) error) (string, error) {
 	s := a.cfg.Session
-	last, runs := s.LastExchange()
+	last, runs := s.LastExchange(func(earlier, later session.Span) bool { return a.adjoin(ctx, earlier, later) })
 	if runs == 0 {
 		return "", fault.New("nothing_to_undo", "there is nothing to undo; only the last %d messages can be taken back", session.MaxRewinds)
 	}
@@ -139,6 +139,15 @@ func (a *App) Rewind(ctx context.Context, approve func(prompt string, files *sna
 		return "", err
 	}
 	return last.Prompt, s.Sync()
+}
+
+// adjoin reports whether one span began with the files as another had left them.
+func (a *App) adjoin(ctx context.Context, earlier, later session.Span) bool {
+	if earlier.Workspace != later.Workspace || earlier.After == "" {
+		return false
+	}
+	gap, err := a.changes(ctx, session.Span{Workspace: later.Workspace, Before: earlier.After, After: later.Before})
+	return err == nil && gap.before.Tree == gap.after.Tree
 }
 
 // Diff returns how the workspace differs now from what it was before the session changed it.

@@ -18,14 +18,14 @@ type Exchange struct {
 
 // LastExchange returns the caller's last message, and how many Rewind records take it back, which is
 // 0 if there is none. A later run that has no message, such as one that Belay began or one that was
-// stopped at once, goes with it, unless somebody else changed the files between them.
-func (s *State) LastExchange() (last Exchange, runs int) {
+// stopped at once, goes with it if their spans adjoin, so that nobody else's change is taken back.
+func (s *State) LastExchange(adjoin func(earlier, later Span) bool) (last Exchange, runs int) {
 	for _, e := range slices.Backward(s.exchanges) {
 		switch {
 		case !last.Span.MayHaveChanged():
 			last.Span = e.Span
 		case !e.Span.MayHaveChanged():
-		case e.Span.After != last.Span.Before || e.Span.Workspace != last.Span.Workspace:
+		case !adjoin(e.Span, last.Span):
 			return last, runs
 		default:
 			last.Span.Before = e.Span.Before

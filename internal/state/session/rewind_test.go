@@ -23,7 +23,7 @@ func TestARewindRestoresTheConversationAcrossCompactionAndARestart(t *testing.T)
 	s := open(t, st, Choice{ID: "s"}, append(first,
 		Record{Start: &Start{}}, say("second"), calls("b"), wrote, Record{Snapshot: &Span{Before: "run"}},
 		Record{Start: &Start{Chore: true}}, Record{Snapshot: &Span{Before: "chore"}}, Record{Compaction: &Compaction{Messages: []*llm.Message{llm.UserText("short")}}})...)
-	if e, _ := s.LastExchange(); e.Prompt != "second" || e.Span.Before != "run" {
+	if e, _ := s.LastExchange(nil); e.Prompt != "second" || e.Span.Before != "run" {
 		t.Errorf("the last exchange is %q, with the span %q", e.Prompt, e.Span.Before)
 	}
 	if err := s.Append(rewind); err != nil || !reflect.DeepEqual(s.Conversation, want) {
@@ -36,6 +36,19 @@ func TestARewindRestoresTheConversationAcrossCompactionAndARestart(t *testing.T)
 	}
 }
 
+func TestARunWithNoMessageGoesWithTheLastUnlessSomebodyEditedBetweenThem(t *testing.T) {
+	s := open(t, Store{}, Choice{NoSave: true},
+		Record{Start: &Start{}}, say("work"), Record{Snapshot: &Span{Before: "a", After: "b", Changed: true}},
+		Record{Start: &Start{}}, Record{Snapshot: &Span{Before: "c", After: "d", Changed: true}},
+		Record{Start: &Start{}})
+	for adjoin, want := range map[bool]string{true: `"work" a-d 3`, false: `"" c-d 2`} {
+		e, runs := s.LastExchange(func(Span, Span) bool { return adjoin })
+		if got := fmt.Sprintf("%q %s-%s %d", e.Prompt, e.Span.Before, e.Span.After, runs); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
 func TestRewindsAreBounded(t *testing.T) {
 	s := open(t, Store{}, Choice{NoSave: true})
 	for i := range MaxRewinds + 2 {
@@ -45,7 +58,7 @@ func TestRewindsAreBounded(t *testing.T) {
 	for range MaxRewinds + 2 {
 		s.apply(rewind)
 	}
-	if _, runs := s.LastExchange(); runs > 0 || len(s.Messages) != 2 {
+	if _, runs := s.LastExchange(nil); runs > 0 || len(s.Messages) != 2 {
 		t.Errorf("%d messages are left", len(s.Messages))
 	}
 }
