@@ -421,3 +421,12 @@ func TestUIHandsBackAMessageThatNoModelRead(t *testing.T) {
 	p.press("Enter")
 	p.idle("Done.", "!│ ❯ my words")
 }
+
+func TestUIDoesNotCallAStoppedCommandTimedOut(t *testing.T) {
+	b := newBox(t)
+	p := b.ui(80, 30)
+	p.send("!echo yes >started; sleep 600")
+	p.until("the command", func() bool { return b.read("started") != "" })
+	p.press("Escape")
+	p.idle("[interrupted]", "!stopped after")
+}

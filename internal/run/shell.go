@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -80,7 +81,10 @@ func (r *run) runCommand(ctx context.Context, table *proc.Table, l proc.Launcher
 		Command: command, Passed: exit == 0 && !stopped, Exit: exit, TimedOut: stopped,
 		Output: p.Output(), Ms: time.Since(p.Started).Milliseconds(),
 	}
-	if stopped {
+	switch {
+	case stopped && errors.Is(ctx.Err(), context.Canceled):
+		check.Output += "\n[interrupted]"
+	case stopped:
 		check.Output += fmt.Sprintf("\n[stopped after %s; --verify-timeout sets that limit]", r.Contract.Timeout)
 	}
 	return check
