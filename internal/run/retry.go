@@ -63,9 +63,13 @@ func (r *run) retries(failure *llm.Error) int {
 }
 
 func (r *run) remedy(failure *llm.Error) string {
+	goOn := r.Session.HowToResume()
+	if r.attended() {
+		goOn = `say "go on"`
+	}
 	if failure.RetryAfter > r.Retry.MaxWait {
 		reset := time.Now().Add(failure.RetryAfter).UTC().Format(time.RFC3339)
-		return fmt.Sprintf("; the limit resets at %s, so after that %s", reset, r.Session.HowToResume())
+		return fmt.Sprintf("; the limit resets at %s, so after that %s", reset, goOn)
 	}
 	switch failure.Kind {
 	case llm.FailAuth:
@@ -75,7 +79,7 @@ func (r *run) remedy(failure *llm.Error) string {
 	case llm.FailOverflow:
 		return "; turn compaction on, or start a new session"
 	case llm.FailRateLimit, llm.FailOverloaded, llm.FailServer, llm.FailCut:
-		return "; wait a while, then " + r.Session.HowToResume()
+		return "; wait a while, then " + goOn
 	}
 	return ""
 }

@@ -113,13 +113,16 @@ func (m *model) open(o opening) tea.Cmd {
 	})
 }
 
-// errSettings marks a failure that is in a file of the person's.
+// errSettings marks a failure to open the first session that is in a file of the person's.
 var errSettings = errors.New("the settings cannot be read")
 
 // connect runs in a task.
 func (m *model) connect(ctx context.Context, old *app.App, other bool, src config.Sources, o app.Options) (next *app.App, p *person, err error) {
 	if o.Settings, err = config.Load(src); err != nil {
-		return nil, nil, fmt.Errorf("%w: %w", errSettings, err)
+		if old == nil {
+			err = fmt.Errorf("%w: %w", errSettings, err)
+		}
+		return nil, nil, err
 	}
 	p = &person{m: m, timeout: o.Settings.PlanMode.HumanTimeout}
 	if o.Person, o.Approver = p, p; !other {
