@@ -169,7 +169,11 @@ func TestALeadTakesAGraphToAPromotionThatIsInItsReceiptAndCanBeUndone(t *testing
 
 func TestAModelsGraphIsBoundByItsPolicy(t *testing.T) {
 	b := newGraphBox(t, followNext(graphOf("g", changeset("edit", "echo new >a.txt", "grep new a.txt", ""))))
-	for flag, want := range map[string]string{"--permission-mode=plan": "plan mode", "--deny-tool=bash": "may run none", "--deny-tool=Bash(grep:*)": "cannot be run unasked"} {
+	b.skill("history", "allowed-tools: Task, Bash(git log:*)")
+	for flag, want := range map[string]string{
+		"--permission-mode=plan": "plan mode", "--deny-tool=bash": "may run none", "--deny-tool=Bash(grep:*)": "cannot be run unasked",
+		"--skill=history": "outside the allowed-tools of the skill history",
+	} {
 		b.contains(b.exec(flag, "start the graph").all("tool_result", "output")[0], want)
 	}
 	b.is(b.sh("git for-each-ref --format='%(refname)'; belay graph list --json"), "refs/heads/main\n[]")

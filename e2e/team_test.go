@@ -232,11 +232,13 @@ func TestNoDelegationGetsRoundTheLeadsLimits(t *testing.T) {
 		"strict":     {args: []string{"--permission-mode", "strict", "--allow-tool", "task", "--allow-tool", "grep"}, lastRan: "the tools are: grep\n"},
 		"profile":    {args: []string{"--profile", "research_readonly"}, lastRan: " the start\n"},
 		"lead agent": {args: []string{"--agent", "reader"}, lastRan: " the start\n"},
+		"skill":      {args: []string{"--skill", "history"}, lastRan: " the start\n"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := newJobBox(t).committed()
 			b.sh("git commit -q --allow-empty -m 'the start'")
 			b.agent("reader", "profile: research_readonly")
+			b.skill("history", "allowed-tools: Task, Bash(git log:*)")
 			if c.config != "" {
 				b.define("config.json", c.config)
 			}

@@ -77,6 +77,9 @@ func (h graphHost) Vet(checks []string) error {
 		if d := lead.cfg.Policy.Decide(policy.Action{Tool: bash.Name, Command: check}); d.Verdict != policy.Allow {
 			return fault.New("check_refused", "the check `%s` cannot be run unasked: %s; use another, or have the user allow it (%s)", text.Line(check, 200), d.Reason, d.Remedy)
 		}
+		if skill := h.crew.Excluding(check); skill != "" && lead.cfg.SkillTools != run.SkillToolsWarn {
+			return fault.New("check_refused", "the check `%s` is outside the allowed-tools of the skill %s; use another", text.Line(check, 200), skill)
+		}
 	}
 	return nil
 }

@@ -39,6 +39,9 @@ func (r *run) begin() error {
 	if prefix := r.prefix(direct); !reflect.DeepEqual(prefix, r.Session.Prefix) {
 		records = append(records, session.Record{Prefix: &prefix})
 	}
+	for _, n := range r.Crew.Lead.narrowed() {
+		r.narrow(tool.Result{Skill: n.skill, AllowedTools: n.allowed}) // afresh, since a child has a policy of its own
+	}
 	for _, skill := range r.Skills {
 		r.narrow(skill)
 	}

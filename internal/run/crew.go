@@ -42,6 +42,8 @@ type shift struct {
 	working int
 	news    []func(*run)
 	reports []string
+
+	narrowings []narrowing // only ever added to
 }
 
 // Join counts the caller among those whom the run waits for, until it calls leave. The context that it

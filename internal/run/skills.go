@@ -15,20 +15,23 @@ const (
 	SkillToolsWarn = "warn"
 )
 
-// narrowing is a loaded skill's allowed-tools. It holds for the rest of the run.
+// narrowing is a loaded skill's allowed-tools. It holds for the rest of the run, and for each child
+// that starts after it.
 type narrowing struct {
 	skill    string
+	allowed  []string // as the skill has them
 	tools    []string
 	commands *policy.Policy // nil if the list leaves commands free
 }
 
 // narrow takes in a skill that has been loaded.
 func (r *run) narrow(loaded tool.Result) {
-	if loaded.AllowedTools == nil || r.SkillTools == SkillToolsOff || slices.ContainsFunc(r.narrowings, func(n narrowing) bool { return n.skill == loaded.Skill }) {
+	if loaded.AllowedTools == nil || r.SkillTools == SkillToolsOff || slices.ContainsFunc(r.Crew.narrowed(), func(n narrowing) bool { return n.skill == loaded.Skill }) {
 		return
 	}
-	// Loading more of the skill, finding a tool, keeping a list and asking the person do nothing by themselves.
-	n := narrowing{skill: loaded.Skill, tools: slices.Concat(loaded.AllowedTools, []string{"skill", tool.SearchName, "todo_write", "ask_user", "submit_plan"})}
+	// Loading more of the skill, finding a tool, keeping a list and talking to the person or a sibling do nothing by themselves.
+	free := []string{"skill", tool.SearchName, "todo_write", "ask_user", "submit_plan", "team_send", "team_wait"}
+	n := narrowing{skill: loaded.Skill, allowed: loaded.AllowedTools, tools: slices.Concat(loaded.AllowedTools, free)}
 	rules, err := tool.Allowed(loaded.AllowedTools)
 	if err == nil && rules != nil {
 		n.commands, _, err = r.Policy.Narrow(policy.Request{Allow: rules})
@@ -40,18 +43,43 @@ func (r *run) narrow(loaded tool.Result) {
 	if len(loaded.AllowedTools) > 0 && !slices.ContainsFunc(r.Tools, func(t tool.Tool) bool { return t.IsAny(loaded.AllowedTools) }) {
 		r.warn("skill_tools", "the skill %s allows only tools that this run lacks (%s); set skills.toolPolicy to warn to use others", loaded.Skill, strings.Join(loaded.AllowedTools, ", "))
 	}
-	r.narrowings = append(r.narrowings, n)
+	r.Crew.change(func(s *shift) { s.narrowings = append(s.narrowings, n) })
+}
+
+// narrowed returns the narrowings of the current run. The crew may be nil.
+func (c *Crew) narrowed() []narrowing {
+	if c == nil {
+		return nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.shift == nil {
+		return nil
+	}
+	return c.shift.narrowings
+}
+
+// Excluding returns the id of a skill that the current run has loaded and whose allowed-tools leave
+// out a command, or "".
+func (c *Crew) Excluding(command string) string {
+	bash := tool.Named("bash")
+	for _, n := range c.narrowed() {
+		if !n.admits(bash, policy.Action{Tool: bash.Name, Command: command}) {
+			return n.skill
+		}
+	}
+	return ""
+}
+
+func (n narrowing) admits(t tool.Tool, action policy.Action) bool {
+	return t.IsAny(n.tools) && (n.commands == nil || action.Command == "" || n.commands.Decide(action).Source != policy.SourceRequest)
 }
 
 // checkNarrowings refuses what a loaded skill leaves out. The skill asked for that, so it is no blocker.
 func (r *run) checkNarrowings(action policy.Action) error {
-	for _, n := range r.narrowings {
-		within := r.toolNamed(action.Tool).IsAny(n.tools)
-		if within && n.commands != nil && action.Command != "" {
-			within = n.commands.Decide(action).Source != policy.SourceRequest
-		}
+	for _, n := range r.Crew.narrowed() {
 		switch listed := strings.Join(n.tools, ", "); {
-		case within:
+		case n.admits(r.toolNamed(action.Tool), action):
 		case r.SkillTools == SkillToolsWarn:
 			r.warn("skill_tools", "this use of %s is outside the allowed-tools of the skill %s", action.Tool, n.skill)
 		default:
