@@ -51,9 +51,9 @@ func (t terminal) await(text string) {
 	}
 }
 
-// cpu returns how long all of the UI's threads have run.
-func (t terminal) cpu() (total time.Duration) {
-	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", t.cmd.Process.Pid))
+// cpuOf returns how long all of a process's threads have run.
+func cpuOf(cmd *exec.Cmd) (total time.Duration) {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", cmd.Process.Pid))
 	for _, thread := range threads {
 		var ran time.Duration
 		stat, _ := os.ReadFile(thread)
@@ -94,12 +94,12 @@ func BenchmarkUI(b *testing.B) {
 			t := openUI(b, binary, homeWith(b, entries), "--resume", "long")
 			defer t.close()
 			t.await("sandbox")
-			before := t.cpu()
+			before := cpuOf(t.cmd)
 			for b.Loop() {
 				fmt.Fprint(t.pty, "¶")
 				t.await("¶")
 			}
-			b.ReportMetric(milliseconds(t.cpu()-before)/float64(b.N), "cpu-ms/key")
+			b.ReportMetric(milliseconds(cpuOf(t.cmd)-before)/float64(b.N), "cpu-ms/key")
 		})
 	}
 	b.Run("idle", func(b *testing.B) {
@@ -107,11 +107,11 @@ func BenchmarkUI(b *testing.B) {
 		defer t.close()
 		t.await("sandbox")
 		time.Sleep(time.Second) // for the renderer to notice that nothing changes
-		before := t.cpu()
+		before := cpuOf(t.cmd)
 		for b.Loop() {
 			time.Sleep(time.Second)
 		}
-		b.ReportMetric(milliseconds(t.cpu()-before)/float64(b.N), "cpu-ms/s")
+		b.ReportMetric(milliseconds(cpuOf(t.cmd)-before)/float64(b.N), "cpu-ms/s")
 	})
 }
 

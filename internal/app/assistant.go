@@ -32,11 +32,14 @@ func (o Options) asAssistant() (Options, error) {
 	return o, nil
 }
 
-// rooted makes the file tools of an assistant that has no roots refuse, and say how to give it some.
+// rooted makes the file tools of an assistant that has no roots refuse, and those of its delegates.
 func (b *builder) rooted(tools ...tool.Tool) []tool.Tool {
+	for !b.packs.rootless && b.child != nil && !b.child.keepsOwnLimits() {
+		b = b.child.team.lead
+	}
 	for i := 0; b.packs.rootless && i < len(tools); i++ {
 		tools[i].Prepare = func(json.RawMessage) (*tool.Call, error) {
-			return nil, fmt.Errorf("this agent has no folders to use files in; only the user can give it some, as plugins.fs.agents.%s.roots", b.agent.ID)
+			return nil, fmt.Errorf("the agent %s has no folders to use files in; only the user can give it some, as plugins.fs.agents.%[1]s.roots", b.agent.ID)
 		}
 	}
 	return tools
