@@ -60,12 +60,12 @@ func BenchmarkDaemon(b *testing.B) {
 			_, _ = fmt.Sscanf(lines.Text(), "The API is at %s", &base)
 		}
 		token, _ := os.ReadFile(filepath.Join(home, ".belay", "gateway-token"))
-		b.ReportMetric(megabytes(cmd, "VmRSS"), "before-MB")
+		b.ReportMetric(megabytes(cmd.Process.Pid, "VmRSS"), "before-MB")
 		streamAll(b, strings.TrimSuffix(base, ","), http.Header{"Authorization": {"Bearer " + strings.TrimSpace(string(token))}})
-		b.ReportMetric(megabytes(cmd, "VmHWM"), "peak-MB")
+		b.ReportMetric(megabytes(cmd.Process.Pid, "VmHWM"), "peak-MB")
 
 		time.Sleep(3 * time.Second)
-		b.ReportMetric(megabytes(cmd, "VmRSS"), "after-MB")
+		b.ReportMetric(megabytes(cmd.Process.Pid, "VmRSS"), "after-MB")
 		before := cpuOf(cmd)
 		time.Sleep(3 * time.Second)
 		b.ReportMetric(milliseconds(cpuOf(cmd)-before)/3, "idle-cpu-ms/s")
@@ -117,8 +117,8 @@ func streamAll(b *testing.B, base string, header http.Header) {
 }
 
 // megabytes reads a field of a process's status.
-func megabytes(cmd *exec.Cmd, field string) (kB float64) {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
+func megabytes(pid int, field string) (kB float64) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	_, value, _ := strings.Cut(string(status), field+":")
 	_, _ = fmt.Sscan(value, &kB)
 	return kB / 1024

@@ -12,7 +12,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -152,10 +151,5 @@ func (p project) holdWaitingJobs() map[string]float64 {
 func (p project) peak(id string) float64 {
 	var j struct{ Runner struct{ PID int } }
 	p.must(json.Unmarshal([]byte(p.job("result", "--json", id)), &j))
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", j.Runner.PID))
-	p.must(err)
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
-	kilobytes, err := strconv.ParseFloat(strings.Fields(rest)[0], 64)
-	p.must(err)
-	return kilobytes / 1024
+	return megabytes(j.Runner.PID, "VmHWM")
 }
