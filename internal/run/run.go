@@ -34,7 +34,7 @@ type run struct {
 	review       review
 	fast         fastTier
 	services     proc.Table // that the set-up left running, for the model and the checks
-	unjournalled error // a failure to record a call, after which no other may start
+	unjournalled error      // a failure to record a call, after which no other may start
 	tree         tree
 	evidence     receipt.Evidence
 }

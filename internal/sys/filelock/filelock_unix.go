@@ -20,3 +20,9 @@ func tryLock(f *os.File) error {
 func Remove(f *os.File) error {
 	return errors.Join(os.Remove(f.Name()), f.Close())
 }
+
+// Release closes a locked file, and frees the lock at once. After a plain Close, any process that is
+// being started at that moment still holds it, until its program begins.
+func Release(f *os.File) error {
+	return errors.Join(syscall.Flock(int(f.Fd()), syscall.LOCK_UN), f.Close())
+}

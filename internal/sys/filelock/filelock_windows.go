@@ -22,3 +22,6 @@ func tryLock(f *os.File) error {
 func Remove(f *os.File) error {
 	return errors.Join(f.Close(), os.Remove(f.Name()))
 }
+
+// Release closes a locked file, which frees the lock.
+func Release(f *os.File) error { return f.Close() }

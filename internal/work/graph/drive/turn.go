@@ -52,7 +52,7 @@ func (d *Driver) Do(ctx context.Context, o graph.Order) (*graph.Status, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer lock.Close()
+	defer filelock.Release(lock)
 	t := &turn{Driver: d}
 	if t.g, err = d.load(ctx, o.Graph); err != nil {
 		return nil, err
