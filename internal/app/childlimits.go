@@ -119,6 +119,15 @@ func (o Options) depth() int {
 	return o.child.team.lead.depth() + 1
 }
 
+// instructedFrom returns the folder whose AGENTS.md the run follows. A reviewer's own is part of
+// what it judges.
+func (o Options) instructedFrom() string {
+	if o.child != nil && o.child.Inspect {
+		return o.child.team.lead.Cwd
+	}
+	return o.Cwd
+}
+
 // inherit applies to g all that narrowed the policies of the leads above c.
 func (c *child) inherit(g *Guard, readable []string) error {
 	if c == nil {

@@ -28,12 +28,17 @@ var system string
 // Build returns the system prompt for work in cwd: Belay's own, then the user's AGENTS.md from
 // home, then the project's from its root down. The warnings name the files that it could not use.
 func Build(home, cwd string, now time.Time) (prompt string, warnings []string) {
+	return BuildFrom(home, cwd, cwd, now)
+}
+
+// BuildFrom is like [Build], but takes the project's instructions from the folder source.
+func BuildFrom(home, cwd, source string, now time.Time) (prompt string, warnings []string) {
 	var b strings.Builder
 	b.WriteString(system)
-	root, inRepo := git.Root(cwd)
+	root, inRepo := git.Root(source)
 	fmt.Fprintf(&b, "\nWorking directory: %s\nGit repository: %t\nPlatform: %s\nDate: %s", cwd, inRepo, runtime.GOOS, now.Format(time.DateOnly))
 
-	dirs := []string{cwd}
+	dirs := []string{source}
 	for dirs[0] != root {
 		dirs = slices.Insert(dirs, 0, filepath.Dir(dirs[0]))
 	}
