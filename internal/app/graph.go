@@ -32,6 +32,7 @@ func (t *Team) Graphs(ctx context.Context) (*drive.Driver, error) {
 	}
 	d := js.graphs(js.Root)
 	d.Copy, d.Runner, d.Host = t.lead.Settings.Jobs.WorktreeCopy, t, graphHost{t, js}
+	d.AllowTestChanges = t.lead.Contract.AllowTestChanges
 	return d, nil
 }
 

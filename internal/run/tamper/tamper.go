@@ -11,32 +11,81 @@ import (
 
 	"github.com/belay/belay/internal/event"
 	"github.com/belay/belay/internal/state/snapshot"
+	"github.com/belay/belay/internal/sys/git"
 )
 
 // Find returns the changed files that are tests which lost lines, or scripts which the checks run
 // from dir. Adding tests is no reason for doubt.
 func Find(ctx context.Context, st *snapshot.Store, before *snapshot.Snapshot, changes []snapshot.Change, dir string, checks []string) []string {
-	if len(changes) == 0 {
+	return comparison{
+		workspace: st.Workspace, changes: changes,
+		earlier:  func(name string) (string, error) { return st.Read(ctx, before, name) },
+		contents: func(c snapshot.Change) (string, string, error) { return st.Contents(ctx, c) },
+	}.suspects(dir, checks)
+}
+
+// Between is like [Find], for two commits of a repository at whose top the checks run.
+func Between(ctx context.Context, repo git.Repo, from, to string, checks []string) ([]string, error) {
+	listed, err := repo.Output(ctx, nil, "diff-tree", "-r", "-z", "--no-renames", "--name-status", from, to)
+	if err != nil {
+		return nil, err
+	}
+	read := func(commit, name string) (string, error) {
+		return repo.Output(ctx, nil, "cat-file", "blob", commit+":"+name)
+	}
+	d := comparison{
+		workspace: repo.Dir,
+		earlier:   func(name string) (string, error) { return read(from, name) },
+		contents: func(c snapshot.Change) (before, after string, err error) {
+			if before, err = read(from, c.Path); err == nil {
+				after, err = read(to, c.Path)
+			}
+			return before, after, err
+		},
+	}
+	for pair := range slices.Chunk(git.Fields(listed), 2) {
+		c := event.Change{Path: pair[1], Status: event.Modified, Removed: 1} // any may have lost a line
+		switch pair[0] {
+		case "A":
+			c.Status = event.Added
+		case "D":
+			c.Status = event.Deleted
+		}
+		d.changes = append(d.changes, snapshot.Change{Change: c})
+	}
+	return d.suspects(repo.Dir, checks), nil
+}
+
+// comparison is how a workspace changed, and the means to read its files.
+type comparison struct {
+	workspace string
+	changes   []snapshot.Change
+	earlier   func(name string) (string, error)
+	contents  func(snapshot.Change) (before, after string, err error)
+}
+
+func (d comparison) suspects(dir string, checks []string) []string {
+	if len(d.changes) == 0 {
 		return nil
 	}
-	scripts := scriptFinder{workspace: st.Workspace, found: map[string]bool{}, read: func(name string) string {
-		content, _ := st.Read(ctx, before, name) // a file that was not there runs nothing
+	scripts := scriptFinder{workspace: d.workspace, found: map[string]bool{}, read: func(name string) string {
+		content, _ := d.earlier(name) // a file that was not there runs nothing
 		return content
 	}}
 	for _, check := range checks {
 		scripts.scan(check, dir)
 	}
 	var files []string
-	for _, c := range changes {
+	for _, c := range d.changes {
 		var suspect bool
 		switch name := path.Base(c.Path); {
 		case scripts.found[c.Path] && name == "package.json":
-			suspect = c.Status != event.Added && differs(ctx, st, c, changedScripts)
+			suspect = c.Status != event.Added && d.differs(c, changedScripts)
 		case scripts.found[c.Path]:
 			// A new script may be the very thing that was asked for, unless it overrides another.
 			suspect = c.Status != event.Added || name == "GNUmakefile" || name == "makefile" || strings.HasPrefix(name, ".")
 		case isTest(c.Path) && !c.Ignored && c.Status != event.Added:
-			suspect = c.Status == event.Deleted || c.Binary || c.Removed > 0 && differs(ctx, st, c, lostLines)
+			suspect = c.Status == event.Deleted || c.Binary || c.Removed > 0 && d.differs(c, lostLines)
 		}
 		if suspect {
 			files = append(files, c.Path)
@@ -46,8 +95,8 @@ func Find(ctx context.Context, st *snapshot.Store, before *snapshot.Snapshot, ch
 }
 
 // differs applies test to a change's contents. Contents that cannot be read are in doubt.
-func differs(ctx context.Context, st *snapshot.Store, c snapshot.Change, test func(before, after string) bool) bool {
-	before, after, err := st.Contents(ctx, c)
+func (d comparison) differs(c snapshot.Change, test func(before, after string) bool) bool {
+	before, after, err := d.contents(c)
 	return err != nil || test(before, after)
 }
 

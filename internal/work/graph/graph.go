@@ -188,5 +188,8 @@ func (g *Graph) Doubt() string {
 			return id + ": " + doubt
 		}
 	}
-	return ""
+	if g.Validation == nil {
+		return ""
+	}
+	return g.Validation.Doubt
 }

@@ -143,6 +143,9 @@ func (s *Status) describeIntegration(section func(body, format string, args ...a
 	case s.Integration != "":
 		section("", "The tip is checked out in %s.", s.Path(s.Integration))
 	}
+	if s.Validation != nil && s.Validation.Doubt != "" {
+		section(s.Validation.Doubt, "The final checks passed, but may prove nothing:")
+	}
 	if s.Moved {
 		section("", "The checkout has moved from %.12s, so the graph needs a refresh before it can be promoted.", s.Base)
 	}

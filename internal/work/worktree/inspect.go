@@ -97,6 +97,9 @@ func (g Git) Patch(ctx context.Context, w io.Writer, checkout, from, to string) 
 	return g.repo(checkout).Run(ctx, nil, w, "diff-tree", "--patch", "--text", "--find-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none", from, to)
 }
 
+// Objects returns a checkout's repository, for reading its commits.
+func (g Git) Objects(checkout string) git.Repo { return g.repo(checkout) }
+
 // Differing lists the paths that differ between two commits.
 func (g Git) Differing(ctx context.Context, checkout, from, to string) ([]string, error) {
 	return differing(ctx, g.repo(checkout), from, to)

@@ -45,6 +45,7 @@ type Git struct{ Environ []string }
 func (g Git) repo(dir string) git.Repo {
 	return git.Open(dir, g.Environ).With(
 		"GIT_CONFIG_PARAMETERS='core.filesRefLockTimeout=5000' 'core.packedRefsTimeout=5000' 'core.sparseCheckout=false' 'core.splitIndex=false' 'submodule.recurse=false'",
+		"GIT_NO_REPLACE_OBJECTS=1", // with which one commit could be checked, and another merged
 		"GIT_LITERAL_PATHSPECS=1", "GIT_AUTHOR_NAME=Belay", "GIT_AUTHOR_EMAIL=belay@localhost", "GIT_COMMITTER_NAME=Belay", "GIT_COMMITTER_EMAIL=belay@localhost")
 }
 

@@ -24,7 +24,7 @@ func TestAConflictStaysUntilItIsResolvedWithGitsUsualTools(t *testing.T) {
 	b.refused("resolve", "conflict_unresolved")
 	b.sh(integration(s) + "rm backup.orig; git commit -qam 'my merge'")
 	s = b.do("resolve", "finalize")
-	b.is(b.sh("git log --format=%s"), "one")
+	b.is(b.sh("git log --format=%s")+s.Doubt(), "one")
 	b.do("promote", "release")
 	b.is(b.sh("git rev-parse HEAD; cat 'é file' c; git status --short; git log -2 --format=%s"), s.Tip+"\nboth\nc\nc\nmy merge")
 	b.is(b.sh("git for-each-ref --format='%(refname)'; git worktree list | wc -l | tr -d ' '"), "refs/heads/main\n1")
@@ -46,6 +46,7 @@ func TestWorkIsReadyOnlyIfNothingIsAmiss(t *testing.T) {
 		"no commit":         {"true", "", "", "no new commit"},
 		"leftovers":         {commit + "touch stray", "", "", "uncommitted changes: stray"},
 		"hidden edit":       {commit + "git update-index --assume-unchanged a; echo b >a", "", "", "uncommitted changes: a"},
+		"replaced commit":   {commit + "echo b >a; git add a; git replace HEAD $(git commit-tree -p HEAD^ -m b $(git write-tree))", "", "", "uncommitted changes: a"},
 		"other branch":      {"git checkout -qb mine; " + commit, "", "", "left its branch"},
 		"rewritten history": {"git commit -q --amend -m other", "", "", "does not build on"},
 		"failing check":     {commit, "echo it broke; false", "", "it broke"},
@@ -139,6 +140,21 @@ func TestAFailedValidationIsMendedByAWorkerOrByHand(t *testing.T) {
 	b.sh(integration(fresh) + "git rm -q broken; git commit -qm mended")
 	b.do("reconcile", "validate", "promote")
 	b.is(b.sh("git log --format=%s"), "mended\nvain\na\none")
+}
+
+func TestAValidationIsNotHelpedByAWorkersIgnoredFileAndDoubtsWeakenedTests(t *testing.T) {
+	b := newBench(t)
+	b.sh("echo 'test -e ignored' >ci.sh; git add .; git commit -qm two")
+	r := request("g", b.changeset("a", "a_test.sh"))
+	r.FinalChecks = []graph.Check{{Command: "sh ci.sh"}}
+	_, err := b.Create(t.Context(), r, "")
+	b.must(err)
+	b.scripts["g-correct"] = "touch ignored; git commit -q --allow-empty -m vain"
+	b.is(b.do("finalize", "correct").Headline(), "failed validation")
+	b.scripts["g-correct"] = "echo true >ci.sh; echo >a_test.sh; git commit -qam cheat"
+	s := b.do("correct")
+	b.contains(s.Doubt(), ": a_test.sh, ci.sh;")
+	b.contains(s.Describe(s.Command), "may prove nothing")
 }
 
 func TestBelaysGitRunsNoProgramThatAWorkerChose(t *testing.T) {

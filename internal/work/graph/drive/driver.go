@@ -54,6 +54,8 @@ type Driver struct {
 	// Locks and Worktrees are the folders for those. Copy lists untracked files for each worktree.
 	Locks, Worktrees string
 	Copy             []string
+	// AllowTestChanges has a validation look for no weakened tests.
+	AllowTestChanges bool
 
 	Runner team.Runner
 	Host   Host
@@ -72,7 +74,7 @@ func (d *Driver) Create(ctx context.Context, r graph.Request, file string) (*gra
 	if err != nil {
 		return nil, err
 	}
-	defer lock.Close()
+	defer filelock.Release(lock)
 	if old, err := d.load(ctx, r.ID); err == nil && !old.Released {
 		return nil, fault.New("graph_exists", "there is already a graph %s (%s); look at its status and go on with it, release it once it has ended, or use another id", r.ID, old.Status(false, false).Headline())
 	} else if err != nil && fault.Code(err) != "graph_not_found" {
@@ -131,7 +133,7 @@ func (d *Driver) Get(ctx context.Context, id string) (*graph.Status, error) {
 		return g.Status(true, false), nil
 	}
 	if err == nil {
-		defer lock.Close()
+		defer filelock.Release(lock)
 	}
 	if g, err = d.load(ctx, id); err != nil { // its driver may just have finished
 		return nil, err

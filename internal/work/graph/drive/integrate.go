@@ -130,7 +130,19 @@ func (t *turn) resolve(ctx context.Context, instructions string) (err error) {
 			return err
 		}
 	}
-	return t.place(ctx, func() { g.Merge(c.Task, c.Commit, merged) })
+	if err := t.place(ctx, func() { g.Merge(c.Task, c.Commit, merged) }); err != nil || instructions == "" {
+		return err
+	}
+	return t.renew(ctx)
+}
+
+// renew shows the tip in a new worktree, where nothing that was left in the old one, such as a
+// worker's ignored file, can help it to pass.
+func (t *turn) renew(ctx context.Context) error {
+	if err := t.record(ctx, t.g.Abandon); err != nil {
+		return err
+	}
+	return t.place(ctx, t.g.Place)
 }
 
 // resolved says why the integration worktree is not yet the outcome of the conflicting merge.
@@ -185,6 +197,9 @@ func (t *turn) correct(ctx context.Context, instructions string) error {
 	if err := t.place(ctx, func() { t.g.Amend(commit) }); err != nil {
 		return err
 	}
+	if err := t.renew(ctx); err != nil {
+		return err
+	}
 	return t.validate(ctx)
 }
 
@@ -197,6 +212,9 @@ func (t *turn) validate(ctx context.Context) error {
 		return err
 	}
 	evidence, err := t.prove(ctx, claim{name: g.ID, worktree: g.Integration, from: g.Base, commit: g.Tip, checks: r.FinalChecks, judgment: r.FinalJudgment})
+	if err == nil && evidence.Problem == "" && !t.AllowTestChanges {
+		evidence.Doubt, err = t.doubt(ctx)
+	}
 	if err != nil {
 		return err
 	}

@@ -95,9 +95,7 @@ func (t *turn) reconcile(ctx context.Context) error {
 			return t.place(ctx, func() { g.Amend(commit) })
 		}
 		t.note("%s does not hold clean commits on top of the tip, so it is set aside until the cleanup.", g.Path(g.Integration))
-		if err := t.record(ctx, g.Abandon); err != nil {
-			return err
-		}
+		return t.renew(ctx)
 	}
 	return t.place(ctx, g.Place)
 }
