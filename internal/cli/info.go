@@ -73,6 +73,7 @@ func runInfo(g *globals, asJSON bool) error {
 			"memory", "web", "browser", "codemode", "deferred-tools",
 			"agents", "skills", "plugins",
 			"jobs", "worktrees", "attempts", "mcp-server",
+			"tui", "plan-mode", "teams", "graphs", "daemon", "control-api", "dashboard",
 		},
 	}
 	i.Formats = formats{i.OutputFormats, i.InputFormats}
