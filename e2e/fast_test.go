@@ -54,3 +54,17 @@ func TestTheFastTierIsOffForTheSessionAfterThreeFailures(t *testing.T) {
 	left.Store(12)
 	b.exec("--continue", "more").want("turns", "13").wantAll("fast_review", "subtype")
 }
+
+func TestASessionHasAtMostTwentyFastReviews(t *testing.T) {
+	var left atomic.Int32
+	left.Store(1 << 20)
+	b := fastBox(t, llmtest.Step{Text: "OK"}, func(llmtest.Request) bool { return left.Add(-1) < 0 })
+	r := b.start(b.execCommand("go"))
+	for range 20 {
+		r.until("fast_review")
+	}
+	left.Store(12)
+	if reviews := r.wait().want("exitCode", "0").all("fast_review", "subtype"); len(reviews) != 20 {
+		t.Errorf("there were %d reviews", len(reviews))
+	}
+}

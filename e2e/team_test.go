@@ -313,6 +313,18 @@ func TestTheRouteIsTheCallsThenTheRolesThenTheLeads(t *testing.T) {
 	b.hears("@lead", "belay config set models.fav", `there is no agent "nobody"`, "- hasty: A test agent.")
 }
 
+func TestAChildOfAnotherProviderGetsNeitherTheLeadsAddressNorItsKey(t *testing.T) {
+	b := newBox(t, calls(call("task", "role", "scout", "task", "look", "modelClass", "fast")), done)
+	other := llmtest.Start(says("From elsewhere."))
+	defer other.Close()
+	b.define("config.json", fmt.Sprintf(`{"provider": "openai-compatible", "baseUrl": %q, "models": {"fast": "openai-compatible/quick"}}`, other.URL))
+	b.exec("--api-key", "the-leads-key", "@lead").want("exitCode", "0")
+	b.hears("@lead", "From elsewhere.")
+	if asked := other.Requests(); len(asked) != 1 || asked[0].Model != "quick" || strings.Contains(fmt.Sprint(asked[0].Header), "the-leads-key") {
+		t.Errorf("the other provider was sent %+v", asked)
+	}
+}
+
 func TestDelegationGoesOnlyAsDeepAsItIsSet(t *testing.T) {
 	b := newBox(t)
 	b.define("config.json", `{"team": {"maxDepth": 2}}`)

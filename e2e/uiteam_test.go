@@ -62,3 +62,26 @@ func TestPlanModeBindsARunningChildAtOnceAndEscStopsIt(t *testing.T) {
 	}
 	p.leave()
 }
+
+func TestCtrlXStopsOneWriterWhoseLeaseOutlastsAReload(t *testing.T) {
+	b := newBox(t)
+	b.cast(parts{
+		"@lead":   {direct("role", "implementer", "name", "ada", "task", "@writer"), waiting, says("It stopped."), calls(writes("early")), says("Refused.")},
+		"@writer": {calls(writes("half")), llmtest.Step{Hang: true}},
+	})
+	p := b.ui(100, 30)
+	p.send("@lead go")
+	p.see("Waiting for 1 agent", "write_file half")
+	p.send("/subagent ada")
+	p.see("stop it")
+	p.press("C-x")
+	p.see("!stop it")
+	p.press("Escape")
+	p.idle("It stopped.")
+	p.send("/reload")
+	p.idle("Reloaded")
+	p.send("go on")
+	p.idle("Refused.")
+	b.hears("@lead", "write_file was refused: the writer lease is kept")
+	p.leave()
+}
