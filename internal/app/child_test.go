@@ -49,9 +49,11 @@ func TestTwelveChildrenInFoldersOfTheirOwnKeepToTheProjectsRules(t *testing.T) {
 		}
 		return llmtest.Step{Calls: []llmtest.Call{
 			{Name: "write_file", Input: `{"path":"made","content":"x"}`}, {Name: "write_file", Input: `{"path":"frozen","content":"x"}`},
+			{Name: "write_file", Input: `{"path":"denied","content":"x"}`}, {Name: "write_file", Input: `{"path":"protected","content":"x"}`},
 		}}
 	})
 	o := bareOptions(t, "BELAY_PROVIDER=anthropic", "BELAY_BASE_URL="+mock.URL)
+	o.DenyTools, o.Protect = []string{"Write(/" + filepath.ToSlash(o.Cwd) + "/denied)"}, []string{filepath.Join(o.Cwd, "protected")}
 	_ = o.Project().MakeFolder()
 	if err := atomicfile.Write(o.Project().CeilingPath(), []byte(`{"deny": ["write_file({workspace}/frozen)"]}`)); err != nil {
 		t.Fatal(err)

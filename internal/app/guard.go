@@ -81,7 +81,7 @@ func newPolicy(o Options, profile policy.Profile, c *ceiling.File, status sandbo
 		Profile: profile, Mode: o.Mode, Confirm: o.Confirm, Ceiling: c.Ceiling, Protect: o.Protect,
 		AllowHosts: slices.Concat(o.Settings.AllowHosts, o.AllowHosts),
 		ToolHosts:  r.ToolHosts,
-		Workspace:  project.Workspace, Dir: cmp.Or(r.Dir, project.Cwd), UserHome: project.UserHome, BelayHome: project.Home,
+		Workspace:  project.Workspace, Origin: project.Origin, Dir: cmp.Or(r.Dir, project.Cwd), UserHome: project.UserHome, BelayHome: project.Home,
 		Resolve: func(path string) string {
 			resolved, _ := safefile.Resolve(project.Cwd, path)
 			return cmp.Or(resolved, path)

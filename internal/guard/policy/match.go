@@ -164,7 +164,8 @@ func (l *places) bind(rules []Rule) []Rule {
 }
 
 // bindDenials binds deny rules, which reach further than others: to all below what they match, to
-// any depth if they are a bare name, to any folder if they start with **, and to where links lead.
+// any depth if they are a bare name, to any folder if they start with **, to where links lead, and
+// from a checkout to its worktree.
 func (l *places) bindDenials(rules []Rule, source Source) (denials []denial) {
 	for _, r := range l.bind(rules) {
 		if r.glob != "" && r.glob != "**" {
@@ -185,6 +186,13 @@ func (l *places) bindDenials(rules []Rule, source Source) (denials []denial) {
 			}
 		}
 		denials = append(denials, denial{r, source})
+	}
+	here, there := l.fold(QuoteGlob(l.workspace))+"/", l.fold(QuoteGlob(l.origin))+"/"
+	for _, d := range denials {
+		if rest, ok := strings.CutPrefix(d.glob, there); ok && !strings.HasPrefix(d.glob, here) {
+			d.glob = here + rest
+			denials = append(denials, d)
+		}
 	}
 	return denials
 }

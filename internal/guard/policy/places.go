@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -39,6 +40,7 @@ type places struct {
 
 	workspace, home, belayHome, temp string
 	workspaceKey, belayKey           string
+	origin                           string // the workspace itself, unless that is a worktree
 
 	secrets, controls []string
 	secretKeys        []string
@@ -52,6 +54,7 @@ func newPlaces(goos string, spec *Spec) (*places, error) {
 		foldCase: goos == "darwin" || goos == "windows", resolver: spec.Resolve, controlNames: projectControls(),
 		workspace: clean(spec.Workspace), home: clean(spec.UserHome), belayHome: clean(spec.BelayHome),
 	}
+	l.origin = clean(cmp.Or(spec.Origin, spec.Workspace))
 	l.workspaceKey, l.belayKey, l.temp = l.key(l.workspace), l.key(l.belayHome), l.resolve("/tmp")
 	for _, name := range credentials() {
 		l.secrets = l.withTarget(l.secrets, path.Join(l.home, name))
@@ -69,7 +72,7 @@ func newPlaces(goos string, spec *Spec) (*places, error) {
 		l.readable = append(l.readable, clean(dir))
 	}
 	for _, given := range spec.Protect {
-		glob := strings.TrimPrefix(clean(given), l.workspace+"/")
+		glob := strings.TrimPrefix(strings.TrimPrefix(clean(given), l.workspace+"/"), l.origin+"/")
 		if given == "" || !doublestar.ValidatePattern(glob) || shellparse.IsAbs(glob) || within("..", glob) {
 			return nil, fmt.Errorf("cannot protect %q; give a glob inside the workspace, such as tests/** or **/*_test.go", given)
 		}

@@ -47,6 +47,9 @@ type Spec struct {
 	// These folders are absolute and resolved. Commands start in Dir, which defaults to Workspace.
 	// The workspace may lie inside BelayHome.
 	Workspace, Dir, UserHome, BelayHome string
+	// Origin, if set, is the checkout of which the workspace is a worktree. What is denied or protected
+	// by its full path there is so here too.
+	Origin string
 	// Controls lists further files and folders that control Belay or Git, and so cannot be written.
 	Controls []string
 	// Readable lists the folders inside BelayHome that may be read.
