@@ -148,3 +148,18 @@ func TestAJobGoesOnFromTheUnappliedWorkOfItsSession(t *testing.T) {
 	b.contains(b.job("apply", second), "to 2 files")
 	b.status(first).want("worktree.state", "superseded")
 }
+
+func TestSetupRunsNoWorkOfAModelOutsideTheSandbox(t *testing.T) {
+	b := newJobBox(t, done, done).committed()
+	b.env = append(b.env, "DUMMY_TOKEN=outside") // which only a command outside the sandbox is given
+	b.write("../home/.belay/config.json", `{"worktree": {"setup": "echo ${DUMMY_TOKEN:-inside} >>where.txt"}}`)
+	first := b.job("start", "--worktree", "--script", b.script("steps"), "go")
+	b.verdict(first)
+	second := b.job("start", "--session-id", first, "--script", b.script("steps"), "go on")
+	b.verdict(second)
+	b.is(b.sh("git show belay-"+second+":where.txt"), "outside\ninside")
+
+	c := b.connect()
+	c.finish(`{"prompt": "go", "profile": "general_worker", "worktree": true, "verify_command": "grep inside where.txt"}`).want("contract_status", "satisfied")
+	c.finish(`{"prompt": "go", "worktree": true}`).want("outcome", "success_unverified", "work", "(missing)")
+}

@@ -233,3 +233,10 @@ func TestASessionJobThatItsClientForgetsIsClosedAndChecked(t *testing.T) {
 	result := b.connect().finish(`{"prompt": "go", "session_mode": "session", "idle_timeout_ms": 100, "verify_command": "true"}`).want("outcome", "verified_success")
 	b.contains(result.get("warnings"), "no further turn")
 }
+
+func TestAClientsChoiceOfFolderDoesNotMoveTheCeiling(t *testing.T) {
+	b := newJobBox(t, calls(call("write_file", "path", "a.txt", "content", "a\n")), done).committed()
+	b.sh("git init -q vendor/lib")
+	b.setCeiling(`{"deny": ["write_file({workspace}/vendor/**)"]}`)
+	b.connect().finish(`{"prompt": "go", "profile": "general_worker", "cwd": "vendor/lib"}`).want("outcome", "blocked", "verification.blockers.0.source", "ceiling")
+}

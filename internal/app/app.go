@@ -63,6 +63,11 @@ type Options struct {
 	Limits   run.Limits
 	Contract run.Contract
 
+	// workspace, if it holds Cwd, is the workspace whatever repositories lie between the two.
+	workspace string
+	// confined keeps set-up commands in the sandbox, since a model may have written what they run.
+	confined bool
+
 	inJob bool
 	lease *team.Lease // of the session, if that was open already
 	child *child      // nil unless the run works for a lead

@@ -25,6 +25,7 @@ type venue struct {
 	options sandbox.Options
 	sandbox *sandbox.Sandbox // nil until it is needed
 	outside *proc.Host       // has the person's credentials
+	sealed  bool             // nothing runs outside
 }
 
 func newCommands(o Options, g *Guard, p *packs) *commands {
@@ -47,6 +48,7 @@ func newCommands(o Options, g *Guard, p *packs) *commands {
 		}
 	}
 	c := &commands{status: g.Sandbox(), full: g.Status.Full(), caller: at(o.Cwd, scrubbed, own)}
+	c.caller.sealed = o.confined
 	if p.shellEnv != nil {
 		scrubbed, own = p.shellEnv, p.shellEnv
 	}
@@ -72,7 +74,7 @@ func (c *commands) close() {
 }
 
 func (v *venue) command(w policy.Widening) run.Command {
-	if w.Outside {
+	if w.Outside = w.Outside && !v.sealed; w.Outside {
 		return unconfined{v.outside}
 	}
 	if v.sandbox == nil {

@@ -31,7 +31,9 @@ type Guard struct {
 // Project returns the project that the options name.
 func (o Options) Project() Project {
 	p := NewProject(o.Settings.Home, o.Cwd, o.Environ)
-	p.Origin = o.Origin
+	if p.Origin = o.Origin; o.workspace != "" && holds(o.workspace, o.Cwd) {
+		p.Workspace = o.workspace
+	}
 	return p
 }
 

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/belay/belay/internal/event"
@@ -82,6 +83,10 @@ type Task struct {
 	Cwd, ConfigFile, APIKey string
 	Flags                   []config.Flag
 	SessionID               string
+	// Workspace, if set, is that of the run, whatever repositories lie between it and the run's folder.
+	Workspace string
+	// Confined keeps set-up commands in the sandbox.
+	Confined bool
 
 	Script                        string
 	AllowTools, DenyTools, Skills []string
@@ -110,7 +115,7 @@ func (js *Jobs) options(t Task) (o Options, err error) {
 		AllowTools: t.AllowTools, DenyTools: t.DenyTools, Skills: t.Skills, MCPFiles: t.MCPFiles, Appended: t.Appended,
 		Mode: t.Mode, AllowHosts: t.AllowHosts, PassEnv: t.PassEnv, Protect: t.Protect, MaxDenials: t.MaxDenials, Setup: t.Setup, Request: t.Request,
 		Controls: slices.Concat([]string{cmp.Or(t.ConfigFile, getenv("BELAY_CONFIG"))}, t.MCPFiles),
-		Limits:   t.Limits, inJob: true,
+		Limits:   t.Limits, inJob: true, workspace: t.Workspace, confined: t.Confined,
 		Contract: run.Contract{Checks: t.Checks, Artifacts: t.Artifacts, Retries: t.Retries, AllowTestChanges: t.AllowTestChanges},
 	}
 	if t.Schema != "" {
@@ -134,6 +139,20 @@ type assignment struct {
 	Task       Task
 	// Dir is where the run works: the task's folder, or its counterpart in a worktree.
 	Dir string
+	// ProjectSetup says that the task's set-up command is worktree.setup.
+	ProjectSetup bool
+}
+
+// explain rewords a failure of the project's set-up command, which the run takes for that of --setup.
+func (a assignment) explain(f *event.Failure) {
+	if f == nil || f.Code != "setup_failed" || !a.ProjectSetup {
+		return
+	}
+	name := "worktree.setup"
+	if a.Task.Confined {
+		name += ", which this job runs in its sandbox with only the hosts that its profile and the ceiling allow,"
+	}
+	f.Message = strings.Replace(f.Message, "--setup", name, 1)
 }
 
 // ServeJob is the whole life of a job's runner. It reads the order from in, and answers on out.
@@ -173,8 +192,13 @@ func (js *Jobs) work(ctx context.Context, a assignment, inbox *run.Inbox, emit f
 	}
 	defer opened.Close()
 	opened.Run(ctx, inbox, func(e event.Event) {
-		if result, ok := e.(*event.Result); ok && slices.ContainsFunc(result.Receipt.Blockers, NeedsCeiling) {
-			result.Receipt.Warnings = append(result.Receipt.Warnings, js.missingCeiling()...)
+		switch e := e.(type) {
+		case *event.Error:
+			a.explain(&e.Failure)
+		case *event.Result:
+			if a.explain(e.Error); slices.ContainsFunc(e.Receipt.Blockers, NeedsCeiling) {
+				e.Receipt.Warnings = append(e.Receipt.Warnings, js.missingCeiling()...)
+			}
 		}
 		emit(e)
 	})

@@ -49,6 +49,11 @@ func (js *Jobs) Plan(ctx context.Context, r JobRequest) (*JobPlan, error) {
 	if err := r.check(); err != nil {
 		return nil, err
 	}
+	if r.Program {
+		// Its choice of folder must not move what the ceiling's rules are measured from. And its earlier
+		// jobs may have written, and committed, whatever a set-up command runs.
+		r.Workspace, r.Confined = js.Root.Workspace, true
+	}
 	if r.Attempts == 1 {
 		return js.planOne(ctx, r, 0)
 	}
@@ -225,9 +230,17 @@ func (js *Jobs) planWorktree(ctx context.Context, p *JobPlan, a *assignment, pre
 		}
 		t.Include = append(t.Include, filepath.ToSlash(path))
 	}
-	a.Dir, p.Job.Worktree = filepath.Join(t.Path, inside), &job.Worktree{Tree: t}
-	if a.Task.Setup == "" && settings.WorktreeSetup != "" {
+	a.Dir, a.Task.Workspace, p.Job.Worktree = filepath.Join(t.Path, inside), t.Path, &job.Worktree{Tree: t}
+	if a.Task.Setup != "" || settings.WorktreeSetup == "" {
+		return nil
+	}
+	// Nobody has accepted an earlier job's work, so none of it runs outside the sandbox.
+	a.Task.Confined = a.Task.Confined || t.Start != t.Base
+	if a.Task.Confined && p.Guard.Policy.Confinement().ReadOnly {
+		p.Warnings = append(p.Warnings, "worktree.setup is not run, because it would run in this job's sandbox, which is read-only")
+	} else {
 		// The project's command is written for its top folder.
+		a.ProjectSetup = true
 		a.Task.Setup = "cd '" + strings.ReplaceAll(filepath.ToSlash(t.Path), "'", `'\''`) + "' || exit\n" + settings.WorktreeSetup
 	}
 	return nil

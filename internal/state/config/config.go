@@ -327,7 +327,7 @@ func (c *Config) table() table {
 			Doc:   "Globs of untracked files, such as .env, to copy into a job's worktree."},
 		{Name: "worktree.setup", Scope: TrustedProject,
 			field: line(&c.Jobs.WorktreeSetup),
-			Doc:   "The command that prepares a job's worktree, outside the sandbox."},
+			Doc:   "The command that prepares a job's worktree: outside the sandbox, unless a program started the job or it continues unapplied work."},
 
 		{Name: "team.maxDepth", Default: "1", Scope: TrustedProject,
 			field: whole(&c.Team.MaxDepth, 0, 3),
