@@ -146,8 +146,8 @@ func TestTwelveWorktreesOfTwoGraphsStartAtOnce(t *testing.T) {
 func followNext(request string) func(llmtest.Message) llmtest.Step {
 	return func(last llmtest.Message) llmtest.Step {
 		said := last.Text
-		for _, r := range last.Results {
-			said += r.Text
+		if len(last.Results) > 0 {
+			said += last.Results[0].Text // it makes one call at a time
 		}
 		_, next, _ := strings.Cut(said, "Next: tool_call ")
 		next, _, _ = strings.Cut(next, "\n")

@@ -22,7 +22,7 @@ type child struct {
 	team.Child
 	team   *Team
 	state  event.Team
-	asking atomic.Bool // it waits for a person, which is not idling
+	asking atomic.Int32 // its and its children's waits for a person, which are not idling
 }
 
 // Check implements [team.Runner].
@@ -108,7 +108,7 @@ func (c *child) work(ctx context.Context, o Options, inbox *run.Inbox, emit func
 	defer opened.Close()
 	defer c.team.listen(c.ID, inbox)()
 	idle := time.AfterFunc(team.MaxIdle, func() {
-		if !c.asking.Load() {
+		if c.asking.Load() == 0 {
 			cancel(fault.New("child_stalled", "it did nothing for %s, and was stopped", team.MaxIdle))
 		}
 	})
@@ -154,8 +154,8 @@ func (c *child) tell(subtype string) {
 // Approve implements [approval.Approver], by asking the lead's in the child's name.
 func (c *child) Approve(ctx context.Context, r approval.Request) (approval.Answer, error) {
 	for waiting := c; waiting != nil; waiting = waiting.team.lead.child {
-		waiting.asking.Store(true)
-		defer waiting.asking.Store(false)
+		waiting.asking.Add(1)
+		defer waiting.asking.Add(-1)
 	}
 	r.Agent = c.Name
 	return c.team.questions.Approve(ctx, r)

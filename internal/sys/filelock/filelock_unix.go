@@ -23,6 +23,7 @@ func Remove(f *os.File) error {
 
 // Release closes a locked file, and frees the lock at once. After a plain Close, any process that is
 // being started at that moment still holds it, until its program begins.
-func Release(f *os.File) error {
-	return errors.Join(syscall.Flock(int(f.Fd()), syscall.LOCK_UN), f.Close())
+func Release(f *os.File) {
+	_ = syscall.Flock(int(f.Fd()), syscall.LOCK_UN) // closing it frees the lock in the end
+	f.Close()
 }

@@ -24,4 +24,4 @@ func Remove(f *os.File) error {
 }
 
 // Release closes a locked file, which frees the lock.
-func Release(f *os.File) error { return f.Close() }
+func Release(f *os.File) { f.Close() }
