@@ -170,7 +170,7 @@ func TestAClientCanOnlyNarrow(t *testing.T) {
 	b.contains(c.use("start", try, `"permissions": {"allow": ["command(sudo)"]}`).get("warnings"), "collapsed", "nothing is checkable")
 
 	for arguments, code := range map[string]string{
-		`"profile": "developer"`: "profile_refused", `"profile": "unrestricted"`: "profile_refused",
+		`"profile": "developer"`: "profile_refused", `"profile": "unrestricted"`: "profile_refused", `"profile": "assistant"`: "profile_refused",
 		`"model": "claude-nonsense"`: "unknown_model", `"effort": "heroic"`: "config_invalid",
 		`"cwd": "out"`: "invalid_cwd", `"json_schema": "../home/.belay/config.json"`: "invalid_schema",
 		`"expected_artifacts": ["../x"]`: "invalid_request", `"permissions": {"deny": ["nonsense"]}`: "invalid_request",

@@ -17,6 +17,10 @@ import (
 
 // vet refuses what a person could ask for, and a program may not.
 func (js *Jobs) vet(r JobRequest, b *builder, g *Guard) error {
+	if g.Profile == policy.Assistant {
+		// It asks about what general_worker denies, and a grant would then run that outside the sandbox.
+		return fault.New("profile_refused", "a program's job cannot have the profile %s, even through its agent; use %s or %s", g.Profile, policy.ResearchReadonly, policy.GeneralWorker)
+	}
 	for _, check := range r.Checks {
 		// A check is not judged as it runs, so with no sandbox it would be a way round the policy.
 		d := g.Policy.Decide(policy.Action{Tool: "verify", Command: check})
