@@ -167,6 +167,7 @@ func TestAClientCanOnlyNarrow(t *testing.T) {
 		"expected_commands": ["just test", "just clean", "go test", "cat ../docs/b"]`).
 		want("policy_summary.allow_count", "2", "rejected_read_roots", `["/etc"]`, "blockers.1.source", "policy_ceiling", "blockers.1.rule", "command(sudo)",
 			"expected_commands.0.decision", "allow", "expected_commands.1.decision", "deny", "expected_commands.2.decision", "deny", "expected_commands.3.decision", "deny")
+	c.use("start", try, `"model": null, "permissions": {"allow": null}`).want("dry_run", "true", "warnings.len", "1")
 	b.contains(c.use("start", try, `"permissions": {"allow": ["command(sudo)"]}`).get("warnings"), "collapsed", "nothing is checkable")
 
 	for arguments, code := range map[string]string{

@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"reflect"
 	"strings"
 
@@ -69,7 +70,7 @@ func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	server.AddReceivingMiddleware(explainErrors)
+	server.AddReceivingMiddleware(explainErrors, skipNulls)
 	return server.Run(ctx, &mcp.IOTransport{Reader: io.NopCloser(in), Writer: nopCloser{out}})
 }
 
@@ -130,6 +131,32 @@ func explainErrors(next mcp.MethodHandler) mcp.MethodHandler {
 	}
 }
 
+// skipNulls takes an argument that is null for one that was left out, as many models and clients mean it.
+func skipNulls(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+		if call, ok := request.(*mcp.CallToolRequest); ok && call.Params != nil {
+			call.Params.Arguments = withoutNulls(call.Params.Arguments, "permissions")
+		}
+		return next(ctx, method, request)
+	}
+}
+
+// withoutNulls goes no deeper than the fields that it is given, since in a schema null may be meant.
+func withoutNulls(object json.RawMessage, within ...string) json.RawMessage {
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(object, &fields) != nil || fields == nil {
+		return object
+	}
+	maps.DeleteFunc(fields, func(_ string, value json.RawMessage) bool { return string(value) == "null" })
+	for _, name := range within {
+		if nested, ok := fields[name]; ok {
+			fields[name] = withoutNulls(nested)
+		}
+	}
+	object, _ = json.Marshal(fields) // they came from JSON
+	return object
+}
+
 func invalid(format string, args ...any) error { return fault.New("invalid_request", format, args...) }
 
 // inToolTerms rewords the advice that names a flag, which the caller has no way to pass.
@@ -139,6 +166,7 @@ func inToolTerms(advice string) string {
 		"start the run itself with that profile", "a person can widen the profile in Belay's config, or in the agent's file",
 		"; pass --verify to", "; give verify_command to",
 		"raise --verify-timeout", "raise verify_timeout_ms",
+		"run with --allow-host ", "have a person allow ", ", or add it to allow_hosts", ", by adding it to allow_hosts",
 		"--max-duration", "timeout_ms",
 		"--json-schema", "json_schema",
 	).Replace(advice)
