@@ -163,3 +163,14 @@ func TestSetupRunsNoWorkOfAModelOutsideTheSandbox(t *testing.T) {
 	c.finish(`{"prompt": "go", "profile": "general_worker", "worktree": true, "verify_command": "grep inside where.txt"}`).want("contract_status", "satisfied")
 	c.finish(`{"prompt": "go", "worktree": true}`).want("outcome", "success_unverified", "work", "(missing)")
 }
+
+func TestWorkThatWasMergedByHandCountsAsApplied(t *testing.T) {
+	b := newJobBox(t).committed()
+	first := b.job("start", "--worktree", "--script", b.script("steps", "echo theirs >a.txt"), "go")
+	b.verdict(first)
+	b.sh("git merge -q belay-" + first + "; echo mine >a.txt; git commit -qam mine")
+	second := b.job("start", "--session-id", first, "--verify", "grep mine a.txt", "--script", b.script("none"), "go on")
+	b.verdict(second).want("contract_status", "satisfied", "worktree", "(missing)")
+	b.status(first).want("worktree.state", "applied")
+	b.contains(b.job("apply", first), "no work that the checkout lacks")
+}

@@ -171,10 +171,14 @@ func (js *Jobs) claimSession(ctx context.Context, r JobRequest) (*job.Job, error
 	}
 	// A race stands for its attempt, and a job that never ran has moved nothing on.
 	i := slices.IndexFunc(jobs, func(j *job.Job) bool { return j.Attempts == nil && !j.StartedAt.IsZero() })
-	if i >= 0 && jobs[i].Worktree != nil && (jobs[i].Precious() || jobs[i].Worktree.State == job.Superseded) {
-		return jobs[i], nil
+	if i < 0 || jobs[i].Worktree == nil {
+		return nil, nil
 	}
-	return nil, nil
+	last := jobs[i]
+	if _, err := js.NoteMerge(ctx, last); err != nil || !last.Precious() && last.Worktree.State != job.Superseded {
+		return nil, err
+	}
+	return last, nil
 }
 
 // rehearse builds as much of a task's run as needs no session and starts no program.

@@ -50,6 +50,19 @@ func (b *Board) mark(ctx context.Context, j *Job, state State) error {
 	return err
 }
 
+// NoteMerge marks j's work as applied if the person has merged its branch, and reports whether they have.
+func (b *Board) NoteMerge(ctx context.Context, j *Job) (bool, error) {
+	w := j.Worktree
+	// What Git cannot show counts as not merged. So does work that went back to an older commit.
+	merged, _ := b.git().Descends(ctx, w.Checkout, "HEAD", w.Commit)
+	older, _ := b.git().Descends(ctx, w.Checkout, w.Base, w.Commit)
+	if !merged || older || w.State == Unchanged {
+		return false, nil
+	}
+	w.State = Applied
+	return true, b.markApplied(ctx, j)
+}
+
 // Holder returns the finished job that holds j's work: its winning attempt, or else j itself.
 func (b *Board) Holder(ctx context.Context, j *Job) (*Job, error) {
 	switch {
@@ -81,6 +94,9 @@ func (b *Board) Apply(ctx context.Context, j *Job) ([]string, error) {
 	if w.State == Unchanged {
 		return nil, nil
 	}
+	if merged, err := b.NoteMerge(ctx, j); merged {
+		return nil, err
+	}
 	writers, err := b.live(ctx, store.JobFilter{Writes: w.Checkout})
 	if err != nil {
 		return nil, err
@@ -92,12 +108,16 @@ func (b *Board) Apply(ctx context.Context, j *Job) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The work includes that of the earlier jobs which it went on from.
+	return changed, b.markApplied(ctx, j)
+}
+
+// markApplied also marks the earlier jobs that j went on from, since its work includes theirs.
+func (b *Board) markApplied(ctx context.Context, j *Job) error {
 	session, err := b.find(ctx, store.JobFilter{Project: b.Project, Session: j.Session})
 	for _, earlier := range session {
-		if earlier.HasWork() && earlier.Worktree.Base == w.Base && earlier.CreatedAt.Before(j.CreatedAt) {
+		if earlier.HasWork() && earlier.Worktree.Base == j.Worktree.Base && earlier.CreatedAt.Before(j.CreatedAt) {
 			err = cmp.Or(err, b.mark(ctx, earlier, Superseded))
 		}
 	}
-	return changed, cmp.Or(err, b.mark(ctx, j, Applied))
+	return cmp.Or(err, b.mark(ctx, j, Applied))
 }
