@@ -1,0 +1,84 @@
+// What the dashboard reads of the control API. /api/v1/openapi.json describes all of it.
+declare namespace api {
+  /** Go spells an empty list as null. */
+  type List<T> = T[] | null;
+
+  interface Gets {
+    health: Health;
+    approvals: { approvals: Approval[] };
+    usage: { usage: List<Usage> };
+    agents: { agents: List<Agent>; problems: string[] };
+    "agents/": Agent;
+    sessions: { sessions: Summary[]; nextOffset?: number };
+    "sessions/": Session;
+    jobs: { jobs: List<Job> };
+    "jobs/": Job & { result?: Result; log: string };
+    "jobs//diff": Diff;
+    graphs: { graphs: Graph[] };
+    "graphs/": Graph;
+    "graphs//diff": Diff;
+    skills: { skills: Skill[]; skipped: { id: string; path: string; reason: string; fault: boolean }[] };
+    "catalog/tools": { tools: List<Tool>; packs: { name: string; enabled: boolean }[]; plugins: List<Plugin> };
+    "catalog/models": { models: { provider: string; id: string; name: string }[] };
+    config: { path: string; settings: Setting[]; warnings: string[] };
+    credentials: { credentials: Credential[] };
+  }
+
+  interface Health { version: string; startedAt: string; cwd: string; approvals: string; turns: List<Turn>; cursor: number; problems: string[] }
+  interface Turn { turnId: string; sessionId: string; agentId: string; text: string; state: string; createdAt: string; outcome?: string; error?: string }
+  interface Usage { day: string; agentId: string; turns: number; tokens: number; cost: number; unpriced: number }
+  interface Approval {
+    requestId: string; sessionId: string; agentId: string; for?: string; tool: string; input: unknown; command?: string; reason: string;
+    scopes?: string[]; outsideSandbox?: boolean; hosts?: string[]; writable?: string[]; deadline: string;
+  }
+  interface Agent {
+    id: string; name: string; description: string; prompt?: string; provider?: string; model?: string; thinking?: string; profile?: string;
+    tools: List<string>; disallowedTools?: string[]; skills: List<string>; mcps: List<string>; source: string; path?: string; warnings?: string[];
+  }
+  interface Summary { id: string; title: string; agent: string; cwd: string; created: string; modified: string; turns: number; outcome: string; model: { id: string } }
+  interface Session extends Summary { events: Event[]; earlier: number; messages: List<Turn> }
+
+  interface Envelope { sessionId: string; turnId: string; seq: number; event: Event }
+  type Event =
+    | { type: "user"; seq: number; text: string; source: string }
+    | { type: "text_delta" | "assistant" | "thinking"; seq: number; text: string }
+    | { type: "retry"; message: string; attempt: number }
+    | { type: "system" | "turn_queued" | "approval_requested" | "approval_settled" | "roster_changed" | "skills_changed" | "deltas_dropped" | "gap" }
+    | ToolCall | ToolResult | Result;
+  interface ToolCall { type: "tool_call"; seq: number; id: string; name: string; input: unknown }
+  interface ToolResult { type: "tool_result"; id: string; isError: boolean; durationMs: number; output: string; diff?: string }
+  interface Result {
+    type: "result"; seq: number; result: string; durationMs: number; usage: { totalTokens: number }; cost: { amount: number; known: boolean };
+    error: { message: string } | null;
+    receipt: {
+      outcome: string; checks: List<Check>; warnings: List<string>;
+      artifacts: List<{ path: string; exists: boolean }>;
+      changes: List<{ path: string; status: string; added: number; removed: number }>;
+      blockers: List<{ message: string; remedy: string }>;
+    };
+  }
+  interface Check { command: string; passed: boolean; exit: number; output: string; ms: number }
+  interface Diff { diff: string; truncated: boolean }
+
+  interface Job {
+    job_id: string; lifecycle: string; outcome?: string; headline?: string; warnings?: string[]; title: string; cwd: string; profile: string;
+    model_id: string; created_at: string; finished_at?: string; attempts?: string[]; winner?: string; parent_job_id?: string;
+    worktree?: { state?: string; checkout: string };
+  }
+  interface Graph {
+    id: string; name: string; phase: string; busy: boolean; moved: boolean; headline: string; next?: string; checkout: string; base: string; tip: string;
+    cost: number; updatedAt: string; tasks: Task[]; request: { goal: string; tasks: Spec[] }; validation?: Evidence; conflict?: { task?: string; paths: string[] };
+  }
+  interface Spec { id: string; kind: string; requirements: string; dependsOn?: string[]; contextFrom?: string[] }
+  interface Task { id: string; state: string; job?: string; answer?: string; problem?: string; evidence?: Evidence }
+  interface Evidence { commit: string; checks: List<Check>; verdict?: string; problem?: string; doubt?: string }
+
+  interface Skill { id: string; description: string; source: string; enabledBy: string[] }
+  interface Tool { name: string; description: string; off?: string }
+  interface Plugin {
+    name: string; version: string; description: string; enabled: boolean; error?: string; warnings?: string[];
+    skills: List<string>; agents: List<string>; mcpServers: List<string>;
+  }
+  interface Setting { key: string; value: unknown; origin: string; doc: string; accepts: string }
+  interface Credential { provider: string; present: boolean; optional: boolean }
+}

@@ -1,0 +1,138 @@
+// One conversation. The journal is read again after each step, and only the text that is still
+// streaming comes from the events, so a lost event loses nothing.
+
+import { path, request } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { count, facts } from "../lib/format.js";
+import { markdown } from "../lib/markdown.js";
+import { ofType } from "../lib/scope.js";
+import { approvalCards } from "../parts/approval.js";
+import { field, select } from "../parts/form.js";
+import { runsOf, transcript } from "../parts/transcript.js";
+import { button, empty, header, linkButton, loaded, notice } from "../parts/ui.js";
+
+const [firstEvents, maxEvents] = [500, 10_000];
+const isStep = ofType("turn_queued", "user", "assistant", "tool_call", "tool_result", "result", "approval_requested", "approval_settled", "deltas_dropped");
+
+const newID = () => `web-${crypto.getRandomValues(new BigUint64Array(1))[0].toString(36)}`;
+
+/** @type {import("../main.js").Page} */
+export function chat(context) {
+  const { scope, query } = context;
+  const id = context.id || newID();
+  let begun = Boolean(context.id);
+  let limit = firstEvents;
+  const session = scope.read("sessions/", {
+    at: () => (begun ? `${path`sessions/${id}`}?limit=${limit}` : ""),
+    on: (envelope) => envelope.sessionId === id && isStep(envelope),
+  });
+  const roster = scope.read("agents", { on: ofType("roster_changed") });
+  const live = follow(scope, id);
+  const cards = approvalCards(context);
+  const sending = scope.action();
+  const stopping = scope.action();
+  const draftKey = () => `draft ${begun ? id : ""}`;
+  const draft = sessionStorage.getItem(draftKey());
+
+  /** @param {SubmitEvent & {currentTarget: HTMLFormElement}} event */
+  function onsubmit(event) {
+    event.preventDefault();
+    const box = /** @type {HTMLTextAreaElement} */ (event.currentTarget.elements.namedItem("text"));
+    const [text, agentId] = [box.value, new FormData(event.currentTarget).get("agent") || undefined];
+    if (!text.trim()) return;
+    sending.run(async () => {
+      await request("POST", path`sessions/${id}/messages`, { agentId, text });
+      sessionStorage.removeItem(draftKey());
+      if (box.value.startsWith(text)) box.value = box.value.slice(text.length);
+      if (scope.closed) return;
+      begun = true;
+      history.replaceState(null, "", path`#/chat/${id}`);
+      document.querySelector(".transcript")?.scrollTo(0, Number.MAX_SAFE_INTEGER);
+      session.reload();
+    });
+  }
+
+  const stop = () => stopping.run(async () => {
+    await request("POST", path`sessions/${id}/abort`);
+    document.querySelector("textarea")?.focus();
+  });
+
+  function showEarlier() {
+    limit = Math.min(4 * limit, maxEvents);
+    session.reload();
+  }
+
+  /** @param {api.Session} data */
+  function conversation(data) {
+    const { past, queued } = transcript(data, live.diffs);
+    const working = data.messages?.some((turn) => turn.state === "running");
+    const journaled = runsOf(data.events).at(-1)?.some((event) => event.type === "assistant" && event.text.includes(live.text));
+    return [
+      data.earlier > 0 && (limit < maxEvents ? button("Show earlier steps", showEarlier) : notice("", `${count(data.earlier, "earlier step")} are only in the journal.`)),
+      past,
+      working && live.text && !journaled && markdown(live.text),
+      cards(id),
+      working && h("p.muted.small", { role: "status" }, h("span.mark.pulse", { "aria-hidden": "true" }, "●"), " ", live.retry || "Working…"),
+      queued,
+    ];
+  }
+
+  return () => {
+    const { data } = session;
+    const busy = data?.messages?.some((turn) => turn.state !== "finished");
+    /** @param {InputEvent & {target: HTMLTextAreaElement}} event */
+    const oninput = (event) => sessionStorage.setItem(draftKey(), event.target.value);
+    return h("div.chat", {},
+      header(data?.title || (begun ? "Chat" : "New chat"), data && facts(data.agent, data.model.id, id), begun && linkButton("New chat", "#/chat")),
+      h("div.transcript", { "data-follow": true, tabindex: 0, role: "region", "aria-label": "Conversation" }, h("div.stack", {},
+        begun ? loaded(session, conversation) : empty("What should be done?", `The agent works in \`${context.health.data?.cwd ?? "the daemon's folder"}\`, and goes on when you close this page.`))),
+      h("form.composer", { onsubmit },
+        notice("bad", sending.error || stopping.error),
+        h("textarea", { name: "text", rows: 2, "aria-label": "Message", placeholder: "Send a message", "data-focus": !context.id, oninput, onkeydown }, draft),
+        h("div.actions", {},
+          !begun && field("Agent", select("agent", roster.data?.agents?.map((agent) => agent.id) ?? [], query.get("agent") ?? "", "The usual one"), "", "inline"),
+          h("span.grow"),
+          h("span.muted.small.hint", {}, "Enter sends · Shift+Enter adds a line"),
+          busy && button("Stop", stop, { class: "danger" }),
+          h("button.button.primary", { "aria-disabled": String(sending.busy) }, "Send"))));
+  };
+}
+
+/** A touch keyboard has no Shift+Enter, so there Enter adds a line. @param {KeyboardEvent & {target: HTMLTextAreaElement}} event */
+function onkeydown(event) {
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing || matchMedia("(pointer: coarse)").matches) return;
+  event.preventDefault();
+  event.target.form?.requestSubmit();
+}
+
+/** Keeps what only a session's events tell. @param {import("../lib/scope.js").Scope} scope @param {string} id */
+function follow(scope, id) {
+  const live = { text: "", retry: "", diffs: /** @type {Map<string, string>} */ (new Map()) };
+  let whole = false; // the text stays on show until the journal has been read
+  scope.listen(({ sessionId, event }) => {
+    if (sessionId !== id && event.type !== "deltas_dropped") return;
+    switch (event.type) {
+      case "text_delta":
+        [live.text, live.retry, whole] = [(whole ? "" : live.text) + event.text, "", false];
+        break;
+      case "assistant":
+        [live.text, live.retry, whole] = [event.text, "", true];
+        break;
+      case "retry":
+        [live.text, live.retry] = ["", `Trying again (${event.attempt}): ${event.message}`];
+        break;
+      case "user":
+      case "deltas_dropped":
+        live.text = live.retry = "";
+        break;
+      case "tool_result":
+        if (event.diff) live.diffs.set(event.id, event.diff);
+        live.retry = "";
+        break;
+      default:
+        return;
+    }
+    scope.redraw();
+  });
+  return live;
+}

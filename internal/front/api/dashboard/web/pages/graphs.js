@@ -1,0 +1,86 @@
+// Task graphs: the list, and one with its evidence and its staged work.
+
+import { path } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { ago, baseName, count, facts, money } from "../lib/format.js";
+import { markdown } from "../lib/markdown.js";
+import { dag, needs } from "../parts/dag.js";
+import { diffView } from "../parts/diff.js";
+import { checkView } from "../parts/receipt.js";
+import { badge, empty, header, linkButton, loaded, notice, rows, section, status } from "../parts/ui.js";
+
+/** @param {api.Graph} data */
+function standing({ headline, busy, phase }) {
+  if (busy) return badge(headline, "live");
+  return badge(headline, { open: "warn", promoted: "good", answered: "good" }[phase]);
+}
+
+/** @param {api.Graph} data */
+export const graphRow = (data) => ({
+  key: data.name, href: path`#/graphs/${data.name}`, title: data.request.goal,
+  detail: facts(data.id, count(data.tasks.length, "task"), baseName(data.checkout), ago(data.updatedAt)), end: standing(data),
+});
+
+/** @type {import("../main.js").Page} */
+export function graphs({ scope }) {
+  const list = scope.read("graphs");
+  scope.every(5000, list.reload);
+  return () => h("div.page", {},
+    header("Graphs", "Tasks that run side by side, and merge only with evidence."),
+    loaded(list, (data) => rows(data.graphs.map(graphRow)) || empty("No graphs yet", "Start one with `belay graph run plan.json`.")));
+}
+
+/** @type {import("../main.js").Page} */
+export function graph({ scope, id }) {
+  const record = scope.read("graphs/", { at: () => path`graphs/${id}` });
+  const staged = scope.read("graphs//diff", { at: () => (record.data ? path`graphs/${id}/diff` : "") });
+  let chosen = "";
+  async function refresh() {
+    const tip = record.data?.tip;
+    await record.reload();
+    if (record.data?.tip !== tip) staged.reload();
+  }
+  refresh();
+  scope.every(3000, () => record.data?.phase === "open" && refresh());
+
+  /** @param {string} task */
+  function choose(task) {
+    chosen = task;
+    scope.redraw();
+  }
+
+  return () => h("div.page", {}, loaded(record, (data) => {
+    chosen ||= (data.tasks.find((task) => task.problem || task.state === "conflicted") ?? data.tasks[0]).id;
+    const at = data.tasks.findIndex((task) => task.id === chosen);
+    return [
+      header(data.request.goal, facts(data.id, `tip ${data.tip.slice(0, 12)}`, data.cost > 0 && money(data.cost), ago(data.updatedAt)), linkButton("All graphs", "#/graphs")),
+      h("div.actions", {}, standing(data), h("span.mono.muted", {}, data.checkout)),
+      data.conflict && notice("warn", `The work of ${data.conflict.task ?? "the checkout"} conflicts with the tip in ${data.conflict.paths.join(", ")}.`),
+      data.moved && notice("warn", "The checkout has moved, so the graph needs a refresh before it can be promoted."),
+      data.next && notice("", `Next, in the checkout: \`${data.next}\``),
+      section("Tasks", dag(data, chosen, choose), at >= 0 && taskView(data.tasks[at], data.request.tasks[at])),
+      data.validation && section("Validation", h("div.card.stack", {}, evidenceView(data.validation))),
+      section("Staged changes", loaded(staged, diffView)),
+    ];
+  }));
+}
+
+/** @param {api.Task} task @param {api.Spec} spec */
+function taskView(task, spec) {
+  return h("article.card.stack", { key: task.id },
+    h("div.actions", {}, h("h3", {}, task.id), status(task.state), h("span.grow.muted.small", {}, needs(spec).length > 0 && `needs ${needs(spec).join(", ")}`),
+      task.job && h("a", { href: path`#/jobs/${task.job}` }, "Open its job")),
+    markdown(spec.requirements),
+    task.problem !== task.evidence?.problem && notice("bad", task.problem),
+    task.answer && [h("h4", {}, "Answer"), markdown(task.answer)],
+    task.evidence && evidenceView(task.evidence));
+}
+
+/** @param {api.Evidence} evidence */
+const evidenceView = ({ commit, checks, verdict, problem, doubt }) => [
+  h("h4", {}, "Evidence for ", h("code", {}, commit.slice(0, 12))),
+  checks?.map(checkView),
+  verdict && [h("h4", {}, "The reviewer's verdict"), markdown(verdict)],
+  notice("bad", problem),
+  notice("warn", doubt),
+];

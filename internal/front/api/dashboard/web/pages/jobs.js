@@ -1,0 +1,64 @@
+// The jobs of every project, and the form that starts one.
+
+import { path, request } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { ago, baseName, facts } from "../lib/format.js";
+import { field, form, input, select, textarea } from "../parts/form.js";
+import { button, empty, header, linkButton, loaded, rows, status } from "../parts/ui.js";
+
+const pageSize = 50;
+
+/** @param {api.Job} job */
+export const jobStatus = (job) => [status(job.outcome ?? job.lifecycle), ["unapplied", "applied"].includes(job.worktree?.state ?? "") && status(job.worktree?.state)];
+
+/** @param {api.Job} job */
+export const jobRow = (job) => ({
+  key: job.job_id, href: path`#/jobs/${job.job_id}`, title: job.title,
+  detail: facts(job.job_id, baseName(job.worktree?.checkout ?? job.cwd), ago(job.created_at)), end: jobStatus(job),
+});
+
+/** @type {import("../main.js").Page} */
+export function jobs(context) {
+  if (context.query.has("new")) return newJob(context);
+  let offset = 0;
+  const list = context.scope.read("jobs", { at: () => `jobs?limit=${pageSize}&offset=${offset}` });
+  context.scope.every(3000, list.reload);
+
+  /** @param {number} pages */
+  const turn = (pages) => () => {
+    offset += pages * pageSize;
+    list.reload();
+  };
+  return () => h("div.page", {},
+    header("Jobs", "Work that runs by itself, and ends with a receipt.", linkButton("New job", "#/jobs?new", "primary")),
+    loaded(list, (data) => [
+      rows((data.jobs ?? []).map(jobRow)) || empty(offset ? "No older jobs" : "No jobs yet", "Start one here, or with `belay job start`."),
+      h("div.actions", {}, offset > 0 && button("Newer", turn(-1)), data.jobs?.length === pageSize && button("Older", turn(1))),
+    ]));
+}
+
+/** @type {import("../main.js").Page} */
+function newJob({ scope, health }) {
+  const roster = scope.read("agents");
+  const starting = scope.action();
+
+  /** @param {(name: string) => string} value */
+  async function start(value) {
+    /** @type {api.Job} */
+    const job = await request("POST", "jobs", {
+      prompt: value("prompt"), cwd: value("cwd"), agentId: value("agent"), profile: value("profile") || undefined,
+      verify: value("verify").split(/\r?\n/), worktree: Boolean(value("worktree")),
+    });
+    if (!scope.closed) location.hash = path`#/jobs/${job.job_id}`;
+  }
+
+  return () => h("div.page", {},
+    header("New job", "It runs for up to an hour, whether or not the daemon does.", linkButton("All jobs", "#/jobs")),
+    form(starting, "Start the job", start,
+      field("Task", textarea("prompt", "", { required: true, "data-focus": true }), "", "wide"),
+      field("Checks", textarea("verify", "", { rows: 2, class: "mono", placeholder: "go test ./...", spellcheck: "false" }), "One command on each line. The job is verified only if all of them pass.", "wide"),
+      field("Folder", input("cwd", "", { placeholder: health.data?.cwd }), "An absolute path.", "wide"),
+      field("Agent", select("agent", roster.data?.agents?.map(({ id }) => id) ?? [], "", "The usual one")),
+      field("Profile", select("profile", ["research_readonly", "general_worker", "developer"], "", "As from the shell")),
+      h("label.wide.line", {}, input("worktree", "yes", { type: "checkbox", checked: true }), "Work in a Git worktree, and leave my files alone until I apply it")));
+}

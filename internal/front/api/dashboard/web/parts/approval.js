@@ -1,0 +1,58 @@
+// A call that waits for a person, with all that a yes would allow.
+
+import { path, request } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { button, notice } from "./ui.js";
+import { callArguments, verbatim } from "./verbatim.js";
+
+/** @import {Context} from "../main.js" */
+
+/** Returns the view of the approvals that wait, in one session or in all. @param {Context} context */
+export function approvalCards({ scope, approvals }) {
+  const answering = scope.action();
+  scope.every(1000, () => approvals.data?.approvals.length && scope.redraw());
+
+  /** @param {api.Approval} asked @param {string} answer @returns {(event: MouseEvent) => unknown} */
+  const reply = ({ requestId }, answer) => (event) =>
+    // The second half of a double click would land on whichever approval has moved up.
+    event.detail < 2 && answering.run(async () => {
+      await request("POST", "approvals", { requestId, answer }).finally(approvals.reload);
+      if (document.activeElement?.closest(".approval") || document.activeElement === document.body) document.querySelector("main")?.focus({ preventScroll: true });
+    });
+
+  /** @param {api.Approval} asked @param {boolean} linked */
+  const card = (asked, linked) =>
+    h("article.card.approval.stack", { key: asked.requestId, "aria-label": "Approval" },
+      h("div.spread", {},
+        h("h3", {}, verbatim(asked.for ? `${asked.for}, for ${asked.agentId},` : asked.agentId), " asks to use ", h("code", {}, verbatim(asked.tool))),
+        h("time.muted.small", { datetime: asked.deadline, title: new Date(asked.deadline).toLocaleString() }, `Refused in ${countdown(asked.deadline)}`)),
+      h("p.muted", {}, verbatim(asked.reason)),
+      h("div", { memo: asked.requestId }, () => callArguments(asked.input)),
+      asked.outsideSandbox && notice("bad", "This command would run outside the sandbox."),
+      listed("It could also reach", asked.hosts),
+      listed("It could also write to", asked.writable),
+      listed(asked.command ? `Always lets ${asked.agentId} run, from now on:` : "Always allows, for the rest of this session:", asked.scopes),
+      h("div.actions", {},
+        button("Allow once", reply(asked, "once"), { class: "primary" }),
+        asked.scopes && button("Always allow", reply(asked, "always")),
+        button("Deny", reply(asked, "deny"), { class: "danger" }),
+        linked && h("a", { href: path`#/chat/${asked.sessionId}` }, "Open the chat")));
+
+  return (session = "") => [
+    notice("bad", answering.error),
+    approvals.data?.approvals.filter((asked) => !session || asked.sessionId === session).map((asked) => card(asked, !session)),
+  ];
+}
+
+/** @param {string} label @param {string[] | undefined} items */
+const listed = (label, items) => items && h("p.small", {}, label, items.map((item) => [" ", h("code.verbatim", {}, verbatim(item))]));
+
+/** @param {string} deadline */
+function countdown(deadline) {
+  const seconds = Math.max(0, Math.floor((Date.parse(deadline) - Date.now()) / 1000));
+  return `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
+}
+
+/** @param {api.Health | undefined} health */
+export const headlessNotice = (health) => health?.approvals === "headless" &&
+  notice("", "Approvals are headless, so a call that needs one is refused. To be asked here, restart the daemon with `belay serve --api --approvals remote`, or run `belay config set approvals.mode remote`.");

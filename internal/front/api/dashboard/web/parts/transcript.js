@@ -1,0 +1,83 @@
+// A conversation: its journal, and the messages that have not reached the journal or never did.
+
+import { h } from "../lib/dom.js";
+import { duration } from "../lib/format.js";
+import { markdown } from "../lib/markdown.js";
+import { diffView } from "./diff.js";
+import { mark, receiptView } from "./receipt.js";
+import { notice, status } from "./ui.js";
+import { callArguments, verbatim } from "./verbatim.js";
+
+/** @import {Child} from "../lib/dom.js" */
+
+/** Splits events where the person speaks. @param {api.Event[]} events */
+export function runsOf(events) {
+  /** @type {api.Event[][]} */
+  const runs = [];
+  for (const event of events) {
+    if (runs.length === 0 || (event.type === "user" && event.source === "caller")) runs.push([]);
+    runs[runs.length - 1].push(event);
+  }
+  return runs;
+}
+
+/**
+ * @param {api.Session} session
+ * @param {Map<string, string>} diffs has, by call, those that came live; the journal keeps none.
+ * @returns {{past: Child[], queued: Child[]}}
+ */
+export function transcript({ events, messages, earlier }, diffs) {
+  const runs = runsOf(events);
+  const busy = messages?.some((turn) => turn.state !== "finished") ?? false;
+  const past = runs.map((run, i) => runView(run, diffs, busy && i === runs.length - 1));
+  /** @type {Child[]} */
+  const queued = [];
+  // Messages and runs are in the same order, so they pair off from the end.
+  let at = runs.length;
+  for (const turn of messages?.toReversed() ?? []) {
+    const run = runs[at - 1] ?? [];
+    const result = run.find((event) => event.type === "result");
+    const begun = !result && run[0]?.type === "user" && run[0].text === turn.text;
+    if (turn.state === "queued" && !begun) queued.unshift(h("div.said", { key: turn.turnId }, h("p", {}, turn.text), status("queued")));
+    else if (!turn.error || result?.error?.message === turn.error) at = Math.max(at - 1, 0);
+    else if (begun) past.splice(at--, 0, notice("bad", turn.error));
+    else if (at > 0 || earlier === 0) past.splice(at, 0, [h("div.said", {}, h("p", {}, turn.text), status(turn.outcome)), notice("bad", turn.error)]);
+  }
+  return { past, queued };
+}
+
+/** @param {api.Event[]} run @param {Map<string, string>} diffs @param {boolean} running @returns {Child} */
+function runView(run, diffs, running) {
+  return run.map((event, i) => {
+    switch (event.type) {
+      case "user":
+        return ["caller", "steer"].includes(event.source) ? h("div.said", { key: event.seq }, h("p", {}, event.text)) : aside(`Note to the model (${event.source})`, event);
+      case "thinking":
+        return aside("Thinking", event);
+      case "assistant":
+        return h("div", { key: event.seq }, markdown(event.text));
+      case "tool_call":
+        return toolCard(event, run.slice(i).filter((later) => later.type === "tool_result").find((later) => later.id === event.id), diffs.get(event.id), running);
+      case "result":
+        return h("div", { key: event.seq }, receiptView(event));
+      default:
+        return null;
+    }
+  });
+}
+
+/** @param {string} title @param {{seq: number, text: string}} event */
+const aside = (title, { seq, text }) => h("details.aside", { key: seq }, h("summary", {}, title), markdown(text));
+
+/** @param {api.ToolCall} call @param {api.ToolResult | undefined} result @param {string | undefined} diff @param {boolean} running */
+function toolCard({ seq, name, input }, result, diff, running) {
+  const given = Object(input);
+  const subject = [given.command, given.pattern, given.path, given.url, given.query, ...Object.values(given)].find((value) => typeof value === "string") ?? "";
+  return h("details.tool", { key: seq, open: Boolean(diff), memo: `${Boolean(result)} ${Boolean(diff)} ${!result && running}` }, () => [
+    h("summary", {},
+      result ? mark(!result.isError) : h("span.mark.muted", { class: running && "pulse", role: "img", "aria-label": "Unfinished" }, "●"),
+      h("strong", {}, name), h("span.mono.grow.clip.muted", {}, verbatim(subject.slice(0, 200).split("\n")[0])),
+      result && h("span.muted.small", {}, duration(result.durationMs))),
+    h("div.stack", {}, diff ? diffView({ diff, truncated: false }) : [callArguments(input), result && h("pre.output", {}, result.output || "No output.")]),
+  ]);
+}
