@@ -35,7 +35,7 @@ declare namespace api {
     id: string; name: string; description: string; prompt?: string; provider?: string; model?: string; thinking?: string; profile?: string;
     tools: List<string>; disallowedTools?: string[]; skills: List<string>; mcps: List<string>; source: string; path?: string; warnings?: string[];
   }
-  interface Summary { id: string; title: string; agent: string; cwd: string; created: string; modified: string; turns: number; outcome: string; model: { id: string } }
+  interface Summary { id: string; title: string; agent: string; cwd: string; created: string; updated: string; turns: number; outcome: string; model: { id: string } }
   interface Session extends Summary { events: Event[]; earlier: number; messages: List<Turn> }
 
   interface Envelope { sessionId: string; turnId: string; seq: number; event: Event }

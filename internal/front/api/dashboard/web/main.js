@@ -94,10 +94,10 @@ function draw() {
   document.title = `${waiting ? `(${waiting}) ` : ""}${places.find(([route]) => route === place)?.[1] ?? "Not found"} · Belay`;
 
   // What grows at its end is followed only while the reader is there.
-  const left = [...root.querySelectorAll("[data-follow]")].filter((each) => each.scrollHeight - each.scrollTop - each.clientHeight > 24);
+  const left = new Set([...root.querySelectorAll("[data-follow]")].filter((each) => each.scrollHeight - each.scrollTop - each.clientHeight > 24));
   render(root, shell({ state: link.state, place, waiting, menuOpen, toggleMenu }, h("main", { key, tabindex: -1 }, view())));
   for (const each of root.querySelectorAll("[data-follow]")) {
-    if (!left.includes(each)) each.scrollTop = each.scrollHeight;
+    if (!left.has(each)) each.scrollTop = each.scrollHeight;
   }
 }
 

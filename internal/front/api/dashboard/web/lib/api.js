@@ -11,10 +11,10 @@ export class Problem extends Error {
   }
 }
 
-/** @param {string} method @param {string} path @param {unknown} [body] @returns {Promise<any>} */
-export async function request(method, path, body) {
+/** @param {string} method @param {string} route @param {unknown} [body] @returns {Promise<any>} */
+export async function request(method, route, body) {
   const content = body === undefined ? {} : { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } };
-  const response = await fetch(prefix + path, { method, ...content }).catch(() => {
+  const response = await fetch(prefix + route, { method, ...content }).catch(() => {
     throw new Problem("The daemon does not answer. Check that `belay serve` is running.", 0);
   });
   const answer = await response.json().catch(() => null);

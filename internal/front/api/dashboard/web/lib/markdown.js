@@ -37,6 +37,7 @@ export function markdown(text) {
 /** @param {string[]} lines @param {number} depth @returns {Child[]} */
 function blocks(lines, depth) {
   if (depth > maxDepth) return [h("p", {}, lines.join("\n"))];
+  /** @type {Child[]} */
   const found = [];
   for (let at = 0; (at = until(lines, at, (line) => line.trim() !== "")) < lines.length; ) {
     const [block, next] = code(lines, at, depth) ?? single(lines, at, depth) ?? quoted(lines, at, depth) ??
@@ -119,6 +120,7 @@ function paragraph(lines, at) {
 /** @param {string} text @returns {Child[]} */
 function inline(text, depth = 0) {
   if (depth > maxDepth) return [text];
+  /** @type {Child[]} */
   const parts = [];
   let at = 0;
   for (const match of text.matchAll(span)) {

@@ -69,7 +69,7 @@ export function agent({ scope, id }) {
       field("Provider", select("provider", catalog.data?.models.map((model) => model.provider) ?? [], data.provider, "Inherit")),
       field("Model", input("model", data.model, { list: "models", placeholder: "Inherit" })),
       h("datalist", { id: "models" }, catalog.data?.models.map((model) => h("option", { value: model.id }, model.name))),
-      field("Thinking", select("thinking", ["off", "low", "medium", "high"], data.thinking, "Inherit")),
+      field("Thinking", select("thinking", ["off", "minimal", "low", "medium", "high", "xhigh", "max"], data.thinking, "Inherit")),
       field("Profile", select("profile", ["research_readonly", "assistant", "general_worker", "developer"], data.profile, "Inherit"), "It can only narrow what the daemon allows."),
       lists.map(([name, label]) => field(label, input(name, spell(data[name]), { placeholder: "Inherit" }), "Names with commas between them, or none."))),
   ];

@@ -54,7 +54,7 @@ export function graph({ scope, id }) {
     const at = data.tasks.findIndex((task) => task.id === chosen);
     return [
       header(data.request.goal, facts(data.id, `tip ${data.tip.slice(0, 12)}`, data.cost > 0 && money(data.cost), ago(data.updatedAt)), linkButton("All graphs", "#/graphs")),
-      h("div.actions", {}, standing(data), h("span.mono.muted", {}, data.checkout)),
+      h("div.actions", {}, standing(data), h("span.muted.small", { title: data.checkout }, `in ${baseName(data.checkout)}`)),
       data.conflict && notice("warn", `The work of ${data.conflict.task ?? "the checkout"} conflicts with the tip in ${data.conflict.paths.join(", ")}.`),
       data.moved && notice("warn", "The checkout has moved, so the graph needs a refresh before it can be promoted."),
       data.next && notice("", `Next, in the checkout: \`${data.next}\``),

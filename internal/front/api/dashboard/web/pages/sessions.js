@@ -31,7 +31,7 @@ export function sessions({ scope, query, health }) {
   /** @param {api.Summary} session */
   const row = (session) => ({
     key: session.id, href: path`#/chat/${session.id}`, title: session.title || session.id,
-    detail: facts(session.agent, baseName(session.cwd), ago(session.modified)),
+    detail: facts(session.agent, baseName(session.cwd), ago(session.updated)),
     end: status(health.data?.turns?.find((turn) => turn.sessionId === session.id)?.state ?? session.outcome),
   });
 

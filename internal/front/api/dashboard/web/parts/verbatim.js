@@ -15,7 +15,7 @@ export function verbatim(text) {
 
 /** Shows all of a call's arguments, with strings as they are meant and not as JSON escapes them. @param {unknown} input */
 export function callArguments(input) {
-  const entries = input && typeof input === "object" ? Object.entries(input) : [["input", input]];
+  const entries = Object.entries(input && typeof input === "object" ? input : { input });
   return h("dl.arguments", {}, entries.map(([name, value]) => [
     h("dt", {}, verbatim(name)),
     h("dd", {}, h("pre.verbatim", {}, verbatim(typeof value === "string" ? value : (JSON.stringify(value, null, 2) ?? "")))),
