@@ -55,7 +55,7 @@ func (p *tab) observe(event any) {
 		described, _ := json.Marshal(e)
 		p.errors = append(p.errors, string(described))
 	case *log.EventEntryAdded:
-		if e.Entry.Level == log.LevelError {
+		if e.Entry.Level == "error" {
 			p.errors = append(p.errors, e.Entry.Text+" at "+e.Entry.URL)
 		}
 	}
@@ -97,7 +97,7 @@ func (p *tab) until(condition string) {
 		const look = () => (` + condition + `) && (observer.disconnect(), resolve(true));
 		const observer = new MutationObserver(look);
 		observer.observe(document, {subtree: true, childList: true, characterData: true, attributes: true});
-		setTimeout(resolve, 60000);
+		setTimeout(resolve, 15000);
 		look();
 	})`)
 	if met != "true" {
