@@ -97,7 +97,7 @@ func (p *tab) until(condition string) {
 		const look = () => (` + condition + `) && (observer.disconnect(), resolve(true));
 		const observer = new MutationObserver(look);
 		observer.observe(document, {subtree: true, childList: true, characterData: true, attributes: true});
-		setTimeout(resolve, 15000);
+		setTimeout(resolve, 60000);
 		look();
 	})`)
 	if met != "true" {

@@ -76,6 +76,8 @@ func newVisitor(t *testing.T) *visitor {
 	})
 	b.sh(`printf 'is_leap() {\n\t[ $(($1 %% 4)) -eq 0 ]\n}\n' >leap.sh; git add .; git commit -qm leap`)
 	b.define("skills/release-notes/SKILL.md", "---\nname: release-notes\ndescription: Write release notes from the commits since the last tag.\n---\nBe brief.\n")
+	b.define("agents/ada.md", "---\nname: Ada\ndescription: Looks after the calendar.\n---\nYou are Ada.\n")
+	b.define("config.json", fmt.Sprintf(`{"plugins": {"fs": {"agents": {"ada": {"roots": [%q]}}}}}`, b.repo))
 	mock, err := url.Parse(b.url)
 	b.must(err)
 	provider := http.NewServeMux()
@@ -161,7 +163,7 @@ func (v *visitor) keepsMarkupAsText() {
 	v.write("page.html", markup)
 	v.reply(calls(call("read_file", "path", "page.html")),
 		llmtest.Step{Text: markup + " **bold** [run](javascript:alert(3)) ![pixel](" + v.daemon.base + "/pixel)\n\n1. one\n   - `<b>`\n2. two\n\n| a |\n|---|\n| <i> |\n\n```html\n<u>"})
-	v.visit("chat")
+	v.visit("chat?agent=ada")
 	v.send("Read <b>this</b> page")
 	v.sees(".receipt", "Done")
 	for _, selector := range []string{".tool .output", ".prose p"} {
@@ -194,7 +196,7 @@ func (v *visitor) approves() {
 		llmtest.Step{Text: "`is_leap` takes every fourth year. A century is a leap year **only when 400 divides it**:\n\n" +
 			"| Year | Now | Should be |\n|---|---|---|\n| 1900 | leap | common |\n| 2000 | leap | leap |"},
 	)
-	v.visit("chat")
+	v.visit("chat?agent=ada")
 	v.send("Why does the calendar show 29 February 1900?")
 	v.sees(".approval", "is_leap 1900")
 	v.picture("chat-asking")
@@ -273,12 +275,12 @@ func (v *visitor) tours() {
 	defer db.Close()
 	for i := range 60 {
 		v.must(db.SaveTurn(v.Context(), store.Turn{
-			ID: fmt.Sprint("old-", i), Session: "old", Agent: []string{"default", "reviewer", "default", "scribe", "default"}[i%5], State: store.TurnFinished,
+			ID: fmt.Sprint("old-", i), Session: "old", Agent: []string{"ada", "default", "ada", "scribe", "ada"}[i%5], State: store.TurnFinished,
 			Created: time.Now().AddDate(0, 0, -i/2), Tokens: 1000, Cost: float64(1+i*i%11) / 10, Priced: true,
 		}))
 	}
 	v.reply(calls(bash("git push origin main")), llmtest.Step{Hang: true})
-	v.daemon.say("release", "", "Publish the fix")
+	v.daemon.say("release", "ada", "Publish the fix")
 	v.sees("nav .count", "1")
 	v.daemon.say("guide", "scribe", "Bring the guide up to date with week numbers")
 	v.visit("")

@@ -85,7 +85,7 @@ export function chat(context) {
     return h("div.chat", {},
       header(data?.title || (begun ? "Chat" : "New chat"), data && facts(data.agent, data.model.id, id), begun && linkButton("New chat", "#/chat")),
       h("div.transcript", { "data-follow": true, tabindex: 0, role: "region", "aria-label": "Conversation" }, h("div.stack", {},
-        begun ? loaded(session, conversation) : empty("What should be done?", `The agent works in \`${context.health.data?.cwd ?? "the daemon's folder"}\`, and goes on when you close this page.`))),
+        begun ? loaded(session, conversation) : empty("What should be done?", "The agent goes on working when you close this page."))),
       h("form.composer", { onsubmit },
         notice("bad", sending.error || stopping.error),
         h("textarea", { name: "text", rows: 2, "aria-label": "Message", placeholder: "Send a message", "data-focus": !context.id, oninput, onkeydown }, draft),

@@ -18,13 +18,15 @@ export function checkView({ command, passed, exit, output, ms }) {
 
 /** @param {api.Result} result */
 export function receiptView({ receipt, error, durationMs, usage, cost }) {
+  const refusals = new Set(receipt.blockers?.map((blocker) => [blocker.message, blocker.remedy].filter(Boolean).join("; ")));
+  refusals.delete(error?.message ?? "");
   const details = [
     ...(error ? [h("p.bad", {}, message(error.message))] : []),
     ...(receipt.checks ?? []).map(checkView),
     ...(receipt.artifacts ?? []).map((artifact) => h("p.line", {}, mark(artifact.exists), h("span.mono", {}, verbatim(artifact.path)))),
     ...(receipt.changes ?? []).map((change) => h("p.line", {},
       h("span.mark.muted", { title: change.status }, change.status[0].toUpperCase()), h("span.mono.grow", {}, verbatim(change.path)), tally(change.added, change.removed))),
-    ...(receipt.blockers ?? []).map((blocker) => h("p.small", {}, h("span.warn", {}, blocker.message), " ", message(blocker.remedy))),
+    ...[...refusals].map((refusal) => h("p.small.warn", {}, message(refusal))),
     ...(receipt.warnings ?? []).map((warning) => h("p.small.warn", {}, message(warning))),
   ];
   return h("div.receipt", { class: details.length > 0 && `card edge-${describe(receipt.outcome)[1]}`, role: "group", "aria-label": "Receipt" },
