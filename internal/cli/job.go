@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -17,6 +18,8 @@ import (
 	"github.com/belay/belay/internal/sys/userfile"
 	"github.com/belay/belay/internal/work/job"
 )
+
+const runnerGCPercent = 40
 
 // jobOptions serves every job command but start.
 type jobOptions struct {
@@ -107,6 +110,8 @@ func newJobCommand(g *globals) *cobra.Command {
 	cmd.AddCommand(newJobStartCommand(g), &cobra.Command{
 		Use: "serve", Hidden: true, Args: cobra.NoArgs, Short: "Be a job's runner; belay job start runs this",
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			// A runner mostly waits, and there may be many. At the usual pace, most of its heap is garbage.
+			debug.SetGCPercent(runnerGCPercent)
 			ctx, cancel := withSignals(cmd.Context())
 			defer cancel(nil)
 			return app.ServeJob(ctx, g.Stdin, g.Stdout, g.Environ)
