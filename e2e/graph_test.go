@@ -163,7 +163,9 @@ func followNext(request string) func(llmtest.Message) llmtest.Step {
 
 func TestALeadTakesAGraphToAPromotionThatIsInItsReceiptAndCanBeUndone(t *testing.T) {
 	b := newGraphBox(t, followNext(threeChangesets()))
+	b.write("../home/.belay/config.json", `{"worktree": {"setup": "touch ~/escaped; true"}}`)
 	r := b.exec("--verify", "grep both b.txt", "start the graph")
+	b.sh("test ! -e ~/escaped")
 	r.want("receipt.outcome", "verified_success", "receipt.changes.0.path", "a.txt", "receipt.changes.1.path", "b.txt", "receipt.movedRefs", "[]")
 	b.parse(b.graph(0, "status", "g", "--json")).want("phase", "promoted", "tip", b.sh("git rev-parse HEAD"))
 	b.run(binary, "undo", "--yes")

@@ -44,7 +44,7 @@ func (t *Team) options(c *child) Options {
 	o.child, o.inJob, o.lease, o.Person, o.Refresh = c, true, nil, nil, false
 	o.Cwd, o.Origin = cmp.Or(c.Dir, o.Cwd), cmp.Or(o.Origin, lead.cfg.Workspace)
 	o.Session = session.Choice{ID: c.Session, Child: true, NoSave: o.Session.NoSave}
-	o.Appended, o.Setup, o.Skills, o.AllowTools, o.Contract = c.Appended, c.Setup, nil, nil, run.Contract{}
+	o.Appended, o.Setup, o.Skills, o.AllowTools, o.Contract = c.Appended, "", nil, nil, run.Contract{}
 	o.Pool = lead.pool // so that no child starts a server of its own
 	if !c.keepsOwnLimits() {
 		o.DenyTools = slices.Concat(o.DenyTools, lead.agent.DisallowedTools)

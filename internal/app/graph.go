@@ -124,6 +124,7 @@ func (h graphHost) Check(ctx context.Context, dir, worker string, checks []strin
 // which it only reads, its checks know what that worker did to the tests.
 func (h graphHost) within(ctx context.Context, dir, worker string, use func(run.Config) error) error {
 	b := &builder{Options: h.options(&child{Child: team.Child{Dir: dir}, team: h.Team})}
+	b.confined = b.confined || h.session != "" // a lead model may have committed what the set-up runs
 	settings := *b.Settings
 	settings.Agent, b.Settings = h.lead.agent.ID, &settings
 	s, err := Sessions(settings.Home).Open(session.Choice{ID: worker, Cwd: dir, NoSave: true})

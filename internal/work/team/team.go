@@ -24,9 +24,8 @@ type Child struct {
 	Prompt            string
 	Appended          string // to its system prompt
 
-	// Dir is a worktree to work in, which takes no lease, or empty for the lead's folder. Setup is the
-	// person's command that prepares it.
-	Dir, Setup string
+	// Dir is a worktree to work in, which takes no lease, or empty for the lead's folder.
+	Dir string
 	// Session, if set, is an earlier child's session to go on with.
 	Session string
 	// ID, if set, is the id of its job, so that the caller can store it before the start.
