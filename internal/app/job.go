@@ -127,7 +127,7 @@ func (js *Jobs) options(t Task) (o Options, err error) {
 		return o, err
 	}
 	o.Plan = o.Settings.PlanMode.Default && o.Settings.Forced("planModeDefault")
-	if idle, _ := o.Settings.Get("idleTimeoutMs"); idle[0].Origin == "default" {
+	if o.Settings.IsDefault("idleTimeoutMs") {
 		o.Settings.IdleTimeout = JobSilence
 	}
 	return o, nil

@@ -103,7 +103,7 @@ func (o *dashboardOptions) start(settings *config.Loaded) (gateway daemon.Gatewa
 	}
 	args := []string{"serve", "--api", "--no-events"}
 	// Whoever opens the dashboard is there to answer.
-	if mode, _ := settings.Get("approvals.mode"); mode[0].Origin == "default" {
+	if settings.IsDefault("approvals.mode") {
 		args = append(args, "--approvals=remote")
 	}
 	for _, flag := range o.settings {

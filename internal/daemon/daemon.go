@@ -101,7 +101,7 @@ func (d *Daemon) Options() (o app.Options, err error) {
 	if o.Settings, err = config.Load(d.Sources); err != nil {
 		return o, err
 	}
-	if idle, _ := o.Settings.Get("idleTimeoutMs"); idle[0].Origin == "default" {
+	if o.Settings.IsDefault("idleTimeoutMs") {
 		o.Settings.IdleTimeout = silence
 	}
 	return o, nil

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -131,20 +132,12 @@ func (t *turn) finish(result *event.Result) {
 
 // failure returns the result of a turn whose run gave none.
 func (t *turn) failure(outcome event.Outcome, err error) *event.Result {
-	failure := event.Failure{Code: fault.Code(err), Message: err.Error()}
-	result := &event.Result{
-		SchemaVersion: event.SchemaVersion, IsError: true, StopReason: event.StopError, ExitCode: event.ExitFailed,
-		Cost: event.Cost{Currency: "USD"}, Error: &failure, Receipt: new(receipt.Evidence).Receipt(),
-	}
+	why, exit := event.Failure{Code: cmp.Or(fault.Code(err), "internal"), Message: err.Error()}, event.ExitFailed
 	if signal := run.Signal(err); signal != 0 {
-		outcome, failure.Code, result.StopReason, result.ExitCode = event.Canceled, string(event.StopInterrupted), event.StopInterrupted, event.ExitSignal+int(signal)
-	} else if failure.Code == "" {
-		failure.Code = "internal"
+		outcome, why.Code, exit = event.Canceled, string(event.StopInterrupted), event.ExitSignal+int(signal)
 	}
-	result.Receipt.Outcome = outcome
-	event.Stamp(result, t.Session, 1)
-	t.d.log.Warn("turn failed", "session", t.Session, "turnId", t.ID, "code", failure.Code)
-	return result
+	t.d.log.Warn("turn failed", "session", t.Session, "turnId", t.ID, "code", why.Code)
+	return receipt.Substitute(t.Session, outcome, exit, why)
 }
 
 // bury ends a turn that was running when the last daemon was killed. It is not run again, since it may

@@ -182,3 +182,17 @@ func Explain(r event.Receipt) *event.Failure {
 	}
 	return nil
 }
+
+// Substitute returns the result of a run that gave none, because it never began or its process died.
+func Substitute(session string, outcome event.Outcome, exit int, why event.Failure) *event.Result {
+	r := &event.Result{
+		SchemaVersion: event.SchemaVersion, IsError: true, StopReason: event.StopError, ExitCode: exit,
+		Cost: event.Cost{Currency: "USD"}, Error: &why, Receipt: new(Evidence).Receipt(),
+	}
+	if r.Receipt.Outcome = outcome; outcome == event.Canceled {
+		r.StopReason = event.StopInterrupted
+	}
+	r.Receipt.Sandbox = event.Sandbox{Enforced: []string{}, NotEnforced: []string{}, Backend: "unknown"}
+	event.Stamp(r, session, 1)
+	return r
+}

@@ -229,6 +229,9 @@ func (l *Loaded) Settings() []Setting {
 	return append(all, apiKey)
 }
 
+// IsDefault reports whether nothing sets a key, so that a front may have a default of its own.
+func (l *Loaded) IsDefault(key string) bool { return l.origins[key] == "" }
+
 // Forced reports whether a flag or a variable sets a key.
 func (l *Loaded) Forced(key string) bool {
 	return slices.ContainsFunc(l.process, func(in layer) bool {

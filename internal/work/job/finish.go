@@ -76,9 +76,7 @@ func (b *Board) finish(ctx context.Context, id string, cause error) (*Job, error
 func (b *Board) substitute(j *Job, cause error) *event.Result {
 	switch {
 	case j.Lifecycle == Canceling || errors.Is(cause, context.Canceled):
-		r := failure(j, event.Canceled, event.ExitSignal+int(syscall.SIGTERM), string(event.StopInterrupted), "the job was canceled")
-		r.StopReason = event.StopInterrupted
-		return r
+		return failure(j, event.Canceled, event.ExitSignal+int(syscall.SIGTERM), string(event.StopInterrupted), "the job was canceled")
 	case fault.Code(cause) != "":
 		return failure(j, event.Failed, event.ExitUsage, fault.Code(cause), cause.Error())
 	case cause != nil:
@@ -99,16 +97,8 @@ func (b *Board) substitute(j *Job, cause error) *event.Result {
 }
 
 func failure(j *Job, outcome event.Outcome, exit int, code, message string) *event.Result {
-	r := &event.Result{
-		SchemaVersion: event.SchemaVersion, IsError: true, StopReason: event.StopError, ExitCode: exit,
-		Cost:    event.Cost{Currency: "USD", Known: j.StartedAt.IsZero()},
-		Model:   event.Model{ID: j.ModelID},
-		Error:   &event.Failure{Code: code, Message: message},
-		Receipt: new(receipt.Evidence).Receipt(),
-	}
-	r.Receipt.Outcome, r.Receipt.Contract = outcome, j.Contract
-	r.Receipt.Sandbox = event.Sandbox{Enforced: []string{}, NotEnforced: []string{}, Backend: "unknown"}
-	event.Stamp(r, j.Session, 1)
+	r := receipt.Substitute(j.Session, outcome, exit, event.Failure{Code: code, Message: message})
+	r.Cost.Known, r.Model.ID, r.Receipt.Contract = j.StartedAt.IsZero(), j.ModelID, j.Contract
 	return r
 }
 
