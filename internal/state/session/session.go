@@ -156,10 +156,12 @@ func (s *Session) HowToResume() string {
 
 // Close releases the session for other processes.
 func (s *Session) Close() error {
-	if f, ok := s.file.(*os.File); ok && s.size == 0 {
+	switch f, locked := s.file.(*os.File); {
+	case locked && s.size == 0:
 		return filelock.Remove(f)
-	}
-	if s.file != nil {
+	case locked:
+		filelock.Release(f) // the next run may open it at once
+	case s.file != nil:
 		return s.file.Close()
 	}
 	return nil

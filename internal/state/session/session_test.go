@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"reflect"
 	"slices"
 	"strings"
@@ -193,4 +194,18 @@ func FuzzReplayAnswersEveryCall(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAClosedSessionIsFreeWhileAProcessThatIsStartingHasItsFile(t *testing.T) {
+	st := Store{Dir: t.TempDir()}
+	s := open(t, st, Choice{ID: "a"}, say("hello"))
+	file, _ := s.file.(*os.File)
+	starting := exec.CommandContext(t.Context(), "sleep", "600")
+	starting.ExtraFiles = []*os.File{file}
+	if err := starting.Start(); err != nil {
+		t.Skip(err)
+	}
+	t.Cleanup(func() { _ = starting.Wait() })
+	s.Close()
+	open(t, st, Choice{ID: "a"})
 }
