@@ -9,6 +9,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -55,6 +56,12 @@ func (b *box) serve(args ...string) *served {
 	b.must(json.Unmarshal([]byte(b.read("../home/.belay/gateway.json")), &gateway))
 	d.base, d.token = gateway.URL, strings.TrimSpace(b.read("../home/.belay/gateway-token"))
 	return d
+}
+
+func (b *box) mockPort() string {
+	address, err := url.Parse(b.url)
+	b.must(err)
+	return address.Port()
 }
 
 func (d *served) kill() {

@@ -35,6 +35,7 @@ func TestTurnsOfASessionAreOrderedAndSessionsRunSideBySide(t *testing.T) {
 	b.is(d.api(409, "POST /sessions/a/messages", `{"agentId":"default","text":"mine"}`), "code", "session_taken")
 	d.api(404, "POST /sessions/c/messages", `{"agentId":"nobody","text":"hello"}`)
 	d.api(400, "POST /sessions/c/messages", `{"text":" "}`)
+	d.api(400, "POST /sessions/c.jsonl/messages", `{"text":"hello"}`)
 	b.is(d.api(200, "GET /health", ""), "turns.len", "2", "turns.1.state", "queued")
 	close(release)
 	ended := events.next("result")
@@ -158,6 +159,9 @@ func TestAfterAKillParkedTurnsComeBackAndRunningOnesFail(t *testing.T) {
 
 	for kills := range 2 {
 		d.kill()
+		// A daemon that cannot start must leave them as they are.
+		out, _ := b.command(binary, "serve", "--api-port", b.mockPort()).CombinedOutput()
+		b.contains(string(out), "api_unavailable")
 		d = b.serve("--approvals", "remote")
 		b.is(d.api(200, "GET /approvals", ""), "approvals.len", "1", "approvals.0", lookup(waiting, "event.approval"))
 		if kills == 0 {
@@ -178,6 +182,59 @@ func TestAfterAKillParkedTurnsComeBackAndRunningOnesFail(t *testing.T) {
 	b.mock.Append(done)
 	d.stop()
 	b.exec("--resume", "parked", "and now?").want("exitCode", "0")
+}
+
+func TestAfterAKillNoApprovalIsLeftThatCouldDoNothing(t *testing.T) {
+	b := newBox(t)
+	b.agent("bob", "")
+	b.mock.Respond(func(r llmtest.Request) llmtest.Step {
+		switch words := lastWords(r); {
+		case words == "delegate":
+			return calls(call("agent_delegate", "agent", "bob", "prompt", "touch it"))
+		case strings.Contains(words, "touch it"):
+			return calls(bash("touch it"))
+		case words == "count":
+			return calls(bash("git count-objects"))
+		}
+		return llmtest.Step{Text: "Half", Hang: true}
+	})
+	d := b.serve("--approvals", "remote")
+	events := d.watch("")
+	d.say("lead", "", "delegate")
+	b.is(events.next("approval_requested"), "event.approval.for", "bob")
+	d.say("granted", "", "count")
+	events.next("approval_requested")
+	d.kill()
+	b.define("grants/default.json", `{"allow": ["command(git count-objects)"]}`)
+
+	d = b.serve("--approvals", "remote")
+	events = d.watch("cursor=0")
+	b.is(events.next("result"), "sessionId", "lead", "event.error.code", "daemon_restarted")
+	events.next("text_delta")
+	b.is(d.api(200, "GET /approvals", ""), "approvals.len", "0")
+	b.is(d.api(200, "GET /health", ""), "turns.0.state", "running")
+}
+
+func TestASecondSignalInterruptsOnlyTheTurnsThatHaveBegun(t *testing.T) {
+	b := newBox(t, llmtest.Step{Text: "Half", Hang: true}, calls(bash("make")), done, done)
+	d := b.serve("--approvals", "remote")
+	events := d.watch("")
+	d.say("a", "", "hang")
+	queued := d.say("a", "", "behind")
+	events.next("text_delta")
+	d.say("b", "", "park")
+	events.next("approval_requested")
+	d.say("b", "", "unwanted")
+	b.must(d.cmd.Process.Signal(os.Interrupt))
+	b.is(events.next("result"), "sessionId", "b")
+	d.api(503, "POST /sessions/c/messages", `{"text":"late"}`)
+	d.api(200, "POST /sessions/b/abort", "")
+	d.stop()
+	b.is(events.next("result"), "event.receipt.outcome", "canceled")
+
+	d = b.serve()
+	b.is(d.watch("cursor=0").next("result"), "turnId", queued, "event.result", "Done.")
+	b.is(d.api(200, "GET /sessions/b", ""), "messages.1.outcome", "canceled")
 }
 
 func TestTheAPIKeepsStrangersOut(t *testing.T) {
@@ -217,7 +274,8 @@ func TestTheAPIKeepsStrangersOut(t *testing.T) {
 	d.stop()
 	b.define("config.json", `{"api": {"dashboard": false}}`)
 	d = b.serve()
-	refused(401, "GET /api/v1/health", "Cookie", strings.Replace(cookie, cookie[:strings.Index(cookie, "=")], "belay_"+d.base[strings.LastIndex(d.base, ":")+1:], 1))
+	_, secret, _ := strings.Cut(cookie, "=")
+	refused(401, "GET /api/v1/health", "Cookie", "belay_"+strings.TrimPrefix(d.base, "http://127.0.0.1:")+"="+secret)
 	refused(404, "GET /")
 	for range 200 {
 		if status, _, _ = d.request("GET /api/v1/health", ""); status != http.StatusUnauthorized {

@@ -51,10 +51,10 @@ func (c *child) keepsOwnLimits() bool {
 	return lead.Assistant && slices.Contains(lead.Settings.Daemon.OwnLimits, lead.agent.ID+">"+c.Role)
 }
 
-// Resume goes on with the calls that a killed run had not started. It fails if one was under way.
+// Resume goes on with the calls that a killed run had not started. It fails if there are none.
 func (a *App) Resume(ctx context.Context, emit func(event.Event)) (*event.Result, error) {
 	if a.cfg.Session.Pending() == nil {
-		return nil, fault.New("not_resumable", "Belay stopped in the middle of the call that was asking, so it cannot go on; send the message again")
+		return nil, fault.New("not_resumable", "the session has gone on without the call that was waiting; send the message again")
 	}
 	inbox := run.NewInbox()
 	inbox.Close()

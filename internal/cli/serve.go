@@ -80,13 +80,19 @@ func (o *serveOptions) run(ctx context.Context) (err error) {
 	}
 	defer func() { err = errors.Join(err, d.Close()) }()
 
-	fmt.Fprintf(o.Stdout, "Belay is serving %s as pid %d, with %s approvals.\n", d.Home, syscall.Getpid(), settings.Daemon.Approvals.Mode)
+	var server *api.Server
 	if wanted := settings.Daemon.API.Enabled || o.given("api.port") != ""; wanted && !o.noAPI {
-		server, err := api.Listen(ctx, d, settings.Daemon, o.Environ)
-		if err != nil {
+		if server, err = api.Listen(ctx, d, settings.Daemon, o.Environ); err != nil {
 			return err
 		}
 		defer server.Close()
+	}
+	if err := d.TakeUp(); err != nil {
+		return err
+	}
+	fmt.Fprintf(o.Stdout, "Belay is serving %s as pid %d, with %s approvals.\n", d.Home, syscall.Getpid(), settings.Daemon.Approvals.Mode)
+	if server != nil {
+		server.Serve()
 		o.warn(api.Exposure(server.Host)...)
 		fmt.Fprintf(o.Stdout, "The API is at %s/api/v1, and `belay dashboard` signs a browser in.\n", server.URL)
 	} else {

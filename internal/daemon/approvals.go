@@ -79,7 +79,7 @@ func (t *turn) Approve(ctx context.Context, r approval.Request) (approval.Answer
 		}
 	})()
 	answer := <-q.answer
-	t.update(func(s *store.Turn) { s.State, s.Approval = store.TurnRunning, nil })
+	t.update(goOn)
 	switch {
 	case answer == Always && len(q.Scopes) > 0 && q.Command != "":
 		return approval.Answer{Choice: approval.Always}, nil
@@ -102,12 +102,10 @@ func (t *turn) question(r approval.Request) *question {
 		Session: t.Session, Turn: t.ID, Agent: t.Agent, For: r.Agent, Tool: r.Action.Tool, Input: r.Input, Command: r.Action.Command,
 		Reason: r.Decision.Reason, Scopes: r.Decision.Scopes, Outside: w.Outside, Hosts: w.Hosts, Writable: w.Writable, Approvers: settings.Approvers,
 	}
-	if old := t.parked; old != nil {
-		if t.parked = nil; old.same(asked) {
-			return old
-		}
-		t.d.retract(old, withdrawn)
+	if old := t.parked.Load(); old != nil && old.same(asked) && t.parked.CompareAndSwap(old, nil) {
+		return old
 	}
+	t.dropParked()
 	if settings.Mode != "remote" {
 		return nil
 	}
@@ -128,15 +126,15 @@ func (a Approval) same(b Approval) bool {
 	return bytes.Equal(first, second)
 }
 
-// unpark asks a stored approval again, so that it can be answered before its turn is back.
-func (t *turn) unpark() bool {
-	var asked Approval
-	if json.Unmarshal(t.Approval, &asked) != nil {
-		return false
+// dropParked withdraws the approval from before a restart, if it has not been asked for again.
+func (t *turn) dropParked() {
+	if old := t.parked.Swap(nil); old != nil {
+		t.d.retract(old, withdrawn)
+		t.update(goOn)
 	}
-	t.parked = t.d.ask(asked)
-	return true
 }
+
+func goOn(s *store.Turn) { s.State, s.Approval = store.TurnRunning, nil }
 
 func (d *Daemon) ask(asked Approval) *question {
 	q := &question{asked, make(chan Answer, 1)}

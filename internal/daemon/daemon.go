@@ -16,6 +16,7 @@ import (
 
 	"github.com/belay/belay/internal/app"
 	"github.com/belay/belay/internal/daemon/hub"
+	"github.com/belay/belay/internal/event"
 	"github.com/belay/belay/internal/run"
 	"github.com/belay/belay/internal/state/config"
 	"github.com/belay/belay/internal/state/logging"
@@ -44,8 +45,7 @@ type Daemon struct {
 	options app.Options
 	lock    *os.File
 	log     *logging.Logger
-	ctx     context.Context // of every turn
-	abort   context.CancelCauseFunc
+	ctx     context.Context // of every turn; it never ends
 	working sync.WaitGroup
 	opening chan struct{} // bounds the turns that are being set up, which is when they use most memory
 
@@ -59,8 +59,8 @@ type Daemon struct {
 	stopping    bool
 }
 
-// Open takes the home's one place for a daemon, and takes up what the last one left. Options holds
-// what all turns share.
+// Open takes the home's one place for a daemon. Options holds what all turns share. The next step is
+// [Daemon.TakeUp].
 func Open(ctx context.Context, src config.Sources, options app.Options) (d *Daemon, err error) {
 	d = &Daemon{
 		Sources: src, Started: time.Now(), options: options, opening: make(chan struct{}, 2*runtime.GOMAXPROCS(0)),
@@ -85,9 +85,8 @@ func Open(ctx context.Context, src config.Sources, options app.Options) (d *Daem
 	}
 	d.DB.Limit(1)
 	d.Events, d.log, d.options.Pool = hub.New(), logging.Open(o.Settings.Log, o.Settings.Secrets()), app.NewPool(o)
-	d.ctx, d.abort = context.WithCancelCause(context.WithoutCancel(ctx))
-	if err := errors.Join(d.DB.PruneTurns(ctx, time.Now().Add(-turnRetention)), d.takeUp(ctx)); err != nil {
-		d.abort(err)
+	d.ctx = context.WithoutCancel(ctx)
+	if err := d.DB.PruneTurns(ctx, time.Now().Add(-turnRetention)); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
 	return d, nil
@@ -118,14 +117,30 @@ func (d *Daemon) Stop(ctx context.Context) {
 	}
 	d.mu.Unlock()
 	d.admission.Unlock()
-	defer context.AfterFunc(ctx, func() { d.abort(run.Abort()) })()
+	defer context.AfterFunc(ctx, d.interrupt)()
 	d.working.Wait()
+}
+
+func (d *Daemon) interrupt() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, l := range d.lanes {
+		if !l.halted {
+			l.turns[0].cancel(run.Abort())
+		}
+	}
 }
 
 // Close stops the daemon, and lets another start.
 func (d *Daemon) Close() error {
 	d.Stop(d.ctx)
-	d.abort(nil)
+	for _, l := range d.lanes {
+		for _, t := range l.turns {
+			if cause := context.Cause(t.ctx); cause != nil { // aborted after its lane had halted
+				t.finish(t.failure(event.Canceled, cause))
+			}
+		}
+	}
 	d.options.Pool.Close()
 	d.Events.Close()
 	return errors.Join(d.DB.Close(), d.log.Close(), d.withdraw(), d.lock.Close())

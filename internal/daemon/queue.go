@@ -26,7 +26,8 @@ const (
 
 // lane is a session's unfinished turns, of which the first is the one that runs. The daemon's lock guards it.
 type lane struct {
-	turns []*turn
+	turns  []*turn
+	halted bool // none runs: they wait for the next daemon
 }
 
 // Message is something for an agent to answer. With no agent, it is for the session's own or the default.
@@ -37,6 +38,8 @@ type Message struct {
 // Send returns once the message is stored, and will be answered even if the daemon is killed.
 func (d *Daemon) Send(ctx context.Context, m Message) (store.Turn, error) {
 	switch {
+	case strings.HasSuffix(m.Session, ".jsonl"):
+		return store.Turn{}, fault.New("invalid_session_id", "%.80q would be taken for a file; leave out the .jsonl", m.Session)
 	case !session.ValidID(m.Session):
 		return store.Turn{}, fault.New("invalid_session_id", "%.80q is not a session id; use up to 64 letters, digits, dots, dashes and underscores", m.Session)
 	case strings.TrimSpace(m.Text) == "":
@@ -132,8 +135,9 @@ func (d *Daemon) advance(ended *turn) *turn {
 	}
 	if len(l.turns) == 0 {
 		delete(d.lanes, ended.Session)
+		return nil
 	}
-	if len(l.turns) == 0 || d.stopping && l.turns[0].ctx.Err() == nil {
+	if l.halted = d.stopping && l.turns[0].ctx.Err() == nil; l.halted {
 		return nil
 	}
 	return l.turns[0]
@@ -168,18 +172,4 @@ func (d *Daemon) Turns() []store.Turn {
 	}
 	slices.SortStableFunc(turns, func(a, b store.Turn) int { return a.Created.Compare(b.Created) })
 	return turns
-}
-
-// takeUp deals with the turns that the last daemon did not finish.
-func (d *Daemon) takeUp(ctx context.Context) error {
-	open, err := d.DB.OpenTurns(ctx)
-	for _, stored := range open {
-		t := d.newTurn(stored)
-		if t.State == store.TurnQueued || t.State == store.TurnParked && t.unpark() {
-			d.enqueue(t)
-		} else {
-			t.bury()
-		}
-	}
-	return err
 }

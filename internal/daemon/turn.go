@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/belay/belay/internal/app"
 	"github.com/belay/belay/internal/event"
@@ -24,7 +25,7 @@ type turn struct {
 	cancel     context.CancelCauseFunc
 	settings   *config.Loaded
 	// parked is the approval that it was waiting for when the last daemon was killed, until it asks again.
-	parked *question
+	parked atomic.Pointer[question]
 }
 
 // Notice is an event of the daemon's own.
@@ -62,9 +63,7 @@ func (t *turn) update(change func(*store.Turn)) {
 func (t *turn) run() {
 	defer t.cancel(nil)
 	result, err := t.converse()
-	if t.parked != nil {
-		t.d.retract(t.parked, withdrawn)
-	}
+	t.dropParked()
 	if err != nil {
 		result = t.failure(event.Failed, err)
 	}
@@ -82,7 +81,7 @@ func (t *turn) converse() (result *event.Result, err error) {
 		return nil, err
 	}
 	defer a.Close()
-	if t.parked != nil {
+	if t.parked.Load() != nil {
 		return a.Resume(t.ctx, t.emit)
 	}
 	return a.Run(t.ctx, run.Prompt(t.Text), t.emit), nil
@@ -100,7 +99,7 @@ func (t *turn) open() (*app.App, error) {
 	}
 	t.settings, o.Settings.Agent = o.Settings, t.Agent
 	// An edited agent or a new skill reaches a session at its next turn. A prompt that is the same costs nothing.
-	o.Session, o.Approver, o.Refresh = session.Choice{ID: t.Session}, t, t.parked == nil
+	o.Session, o.Approver, o.Refresh = session.Choice{ID: t.Session}, t, t.parked.Load() == nil
 	return app.Open(t.ctx, o)
 }
 
@@ -111,6 +110,9 @@ func (t *turn) emit(e event.Event) {
 		if e.Source == event.SourceCaller {
 			t.update(func(s *store.Turn) { s.State = store.TurnRunning })
 		}
+	case *event.ToolResult:
+		// The rules have changed, so the call did not ask again. No later one may have its answer.
+		t.dropParked()
 	case *event.Result:
 		return // until the session is free, and the turn's end is stored
 	}
@@ -138,29 +140,4 @@ func (t *turn) failure(outcome event.Outcome, err error) *event.Result {
 	}
 	t.d.log.Warn("turn failed", "session", t.Session, "turnId", t.ID, "code", why.Code)
 	return receipt.Substitute(t.Session, outcome, exit, why)
-}
-
-// bury ends a turn that was running when the last daemon was killed. It is not run again, since it may
-// have had effects.
-func (t *turn) bury() {
-	defer t.cancel(nil)
-	path, _ := app.Sessions(t.d.Home).Find(t.Session)
-	var ended *event.Result
-	_ = session.Read(path, func(r session.Record) { // with no journal, nothing ended
-		if r.Start != nil || r.End != nil {
-			ended = r.End
-		}
-	})
-	if ended != nil { // the kill came just after
-		event.Stamp(ended, t.Session, 1)
-		t.finish(ended)
-		return
-	}
-	result := t.failure(event.ProcessError, fault.New("daemon_restarted",
-		"the daemon stopped while this turn was running, and it was not run again; the session has all that it did, so send another message to go on"))
-	if s, err := app.Sessions(t.d.Home).Open(session.Choice{Resume: t.Session}); err == nil {
-		_ = s.Append(session.Record{End: result}) // the turn's own record has the reason too
-		s.Close()
-	}
-	t.finish(result)
 }

@@ -34,15 +34,16 @@ const (
 type Server struct {
 	daemon.Gateway
 
-	d       *daemon.Daemon
-	jobs    *app.Jobs
-	gate    *gate
-	api     huma.API
-	http    http.Server
-	streams streams
+	d        *daemon.Daemon
+	jobs     *app.Jobs
+	gate     *gate
+	api      huma.API
+	http     http.Server
+	listener net.Listener
+	streams  streams
 }
 
-// Listen serves the API, and announces it in the daemon's home.
+// Listen takes the API's address, and announces it in the daemon's home. Requests wait for [Server.Serve].
 func Listen(ctx context.Context, d *daemon.Daemon, settings config.Daemon, environ []string) (*Server, error) {
 	token, err := d.Token()
 	if err != nil {
@@ -54,7 +55,7 @@ func Listen(ctx context.Context, d *daemon.Daemon, settings config.Daemon, envir
 		return nil, fault.New("api_unavailable", "cannot serve the API (%w); choose another --api-host or --api-port, or port 0 for any", err)
 	}
 	bound, _ := listener.Addr().(*net.TCPAddr)
-	s := &Server{d: d}
+	s := &Server{d: d, listener: listener}
 	s.Host, s.Port = host, bound.Port
 	if bound.IP.IsUnspecified() {
 		host = "127.0.0.1"
@@ -67,11 +68,15 @@ func Listen(ctx context.Context, d *daemon.Daemon, settings config.Daemon, envir
 	}
 	s.jobs.DB.Limit(4)
 	s.http = http.Server{Handler: s.handler(settings.API.Dashboard), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10}
-	go func() { _ = s.http.Serve(listener) }() // which ends with Close
 	if err := d.Announce(s.Gateway); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
+}
+
+// Serve answers requests in the background, until [Server.Close].
+func (s *Server) Serve() {
+	go func() { _ = s.http.Serve(s.listener) }()
 }
 
 // Exposure returns a warning if other machines can reach an API that listens on host.
@@ -90,6 +95,7 @@ func (s *Server) Close() error {
 	if s.http.Shutdown(ctx) != nil {
 		s.http.Close()
 	}
+	s.listener.Close() // in case it never served
 	return s.jobs.Close()
 }
 
