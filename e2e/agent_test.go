@@ -188,6 +188,8 @@ func TestPacksConfineFilesAndGiveTheShellExactlyItsEnvironment(t *testing.T) {
 	r := b.exec("--agent", "ada", "--verify", `test -f f -a -d sub -a "$OTHER" = x`, "go").
 		want("receipt.contract", "satisfied").wantAll("tool_result", "isError", "false", "true", "false")
 	b.contains(r.all("tool_result", "output")[2], "/repo/sub hi []")
+	b.contains(r.all("tool_result", "output")[1], "plugins.fs.roots")
+	b.contains(b.mock.Requests()[0].System, "only in these folders", "/notes\n")
 	b.exec("--agent", "bob", "go").wantAll("tool_result", "isError", "true")
 }
 

@@ -154,6 +154,9 @@ func (b *builder) addPrompt(ctx context.Context) error {
 	if s.Prefix.System == "" || b.Refresh || s.Last.Cwd != b.Cwd || s.Last.Agent != b.agent.ID || hadSkills != b.hasTool(skilltool.Name) {
 		base, warnings := prompt.BuildFrom(b.Settings.Home, b.Cwd, b.instructedFrom(), time.Now())
 		parts := []string{base, b.agent.Prompt}
+		if len(b.packs.roots) > 0 {
+			parts = append(parts, "You may use files only in these folders:\n"+strings.Join(b.packs.roots, "\n"))
+		}
 		if b.hasTool(skilltool.Name) {
 			parts = append(parts, b.loader.Catalog(b.skills))
 		}

@@ -142,7 +142,7 @@ func (g *Guard) confine(roots []string, readable []string) error {
 	}
 	allow, err := policy.ParseRules(rules)
 	if err == nil {
-		g.Policy, _, err = g.Policy.Narrow(policy.Request{Allow: allow})
+		g.Policy, _, err = g.Policy.Narrow(policy.Request{Allow: allow, Name: "the agent's roots", Remedy: "add the folder to plugins.fs.roots, or to plugins.fs.agents.ID.roots"})
 	}
 	if err != nil {
 		return fault.New("config_invalid", "plugins.fs.roots: %w", err)

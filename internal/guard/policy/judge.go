@@ -152,11 +152,10 @@ func (j *judge) restrict(s subject, what func() string) {
 			Reason: what() + " is denied by " + d.String(), Remedy: "remove that rule from the " + string(d.source) + "'s deny list",
 		})
 	}
-	exempt := s.cmd != nil && s.cmd.Neutral || s.verb == verbTool
-	if len(j.only) > 0 && (!exempt && !j.requested(s) || s.cmd != nil && s.cmd.Caveat != "") {
+	if i := slices.IndexFunc(j.only, func(l allowList) bool { return !l.admits(s) }); i >= 0 {
 		j.add(Decision{
 			Verdict: Deny, Source: SourceRequest, Rule: "allow", Actionable: true,
-			Reason: what() + " is not surely within the allow list of the request", Remedy: "add it to that list, or leave the list out",
+			Reason: what() + " is not surely within " + j.only[i].name, Remedy: j.only[i].remedy,
 		})
 	}
 }

@@ -213,16 +213,20 @@ func (p *Policy) denialOf(s subject) *denial {
 	return nil
 }
 
-// requested reports whether s is within every allow list that narrowed the policy. A list limits
-// reading or writing only if it speaks of that, so a list of commands leaves the workspace usable.
+// requested reports whether s is within every allow list that narrowed the policy.
 func (p *Policy) requested(s subject) bool {
-	for _, rules := range p.only {
-		silent := (s.verb == verbRead || s.verb == verbWrite) && !slices.ContainsFunc(rules, func(r Rule) bool { return r.verb == s.verb })
-		if !silent && covering(rules, s, 0) == nil {
-			return false
-		}
+	return !slices.ContainsFunc(p.only, func(l allowList) bool { return !l.admits(s) })
+}
+
+// admits reports whether s is within the list. A list limits reading or writing only if it speaks of
+// that, so a list of commands leaves the workspace usable.
+func (l allowList) admits(s subject) bool {
+	if s.cmd != nil && s.cmd.Caveat != "" {
+		return false
 	}
-	return true
+	exempt := s.cmd != nil && s.cmd.Neutral || s.verb == verbTool
+	silent := (s.verb == verbRead || s.verb == verbWrite) && !slices.ContainsFunc(l.rules, func(r Rule) bool { return r.verb == s.verb })
+	return exempt || silent || covering(l.rules, s, 0) != nil
 }
 
 // covering returns the first rule that allows s and has at least that many words, or nil.

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -11,10 +12,17 @@ type Request struct {
 	// Allow, unless nil, limits commands, hosts and MCP tools to those that it matches. It limits
 	// reading or writing too if it has a rule for that.
 	Allow []Rule
-	Deny  []Rule
+	// Name and Remedy, if set, are what a denial calls that list, and says to do about it.
+	Name, Remedy string
+	Deny         []Rule
 	// ReadRoots, unless nil, picks among the read roots, or folders below them.
 	ReadRoots []string
 	Plan      bool
+}
+
+type allowList struct {
+	rules        []Rule
+	name, remedy string
 }
 
 // Rejection is a part of a [Request] that would have widened the policy, and was left out.
@@ -66,7 +74,9 @@ func (p *Policy) Narrow(req Request) (*Policy, []Rejection, error) {
 			}
 			kept = append(kept, r)
 		}
-		n.only = append(slices.Clip(p.only), p.places.bind(kept))
+		n.only = append(slices.Clip(p.only), allowList{
+			p.places.bind(kept), cmp.Or(req.Name, "the allow list of the request"), cmp.Or(req.Remedy, "add it to that list, or leave the list out"),
+		})
 	}
 	n.deny = slices.Concat(p.deny, p.places.bindDenials(req.Deny, SourceRequest))
 	if req.Plan {

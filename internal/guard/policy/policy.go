@@ -85,7 +85,7 @@ type Policy struct {
 
 	// Narrowing only ever adds to these three, and every entry must agree to an action.
 	profiles []Profile
-	only     [][]Rule
+	only     []allowList
 	deny     []denial
 
 	readRoots, writeRoots     []string
