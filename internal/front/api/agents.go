@@ -125,8 +125,11 @@ func (s *Server) createAgent(_ context.Context, in *body[agentFields]) (*agent.A
 	if taken, err := library.Agent(a.ID); err == nil && strings.EqualFold(taken.ID, a.ID) {
 		return nil, fault.New("agent_exists", "there is an agent %s already; change it, or choose another id", taken.ID)
 	}
-	defer s.announce("roster_changed", a.ID)
-	return agent.Create(library.AgentsDir(), a)
+	if _, err := agent.Create(library.AgentsDir(), a); err != nil {
+		return nil, err
+	}
+	s.announce("roster_changed", a.ID)
+	return library.Agent(a.ID)
 }
 
 func (s *Server) changeAgent(_ context.Context, in *agentChange) (*agent.Agent, error) {

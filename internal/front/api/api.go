@@ -111,6 +111,8 @@ func (s *Server) handler(withDashboard bool) http.Handler {
 		register()
 	}
 	private.HandleFunc("GET "+prefix+"/events", s.stream)
+	s.describe("/events", "Stream {sessionId, turnId, seq, event} over a WebSocket", http.StatusSwitchingProtocols, "cursor", "sessionId")
+	s.describe("/auth/session", "Use a sign-in link, with no token", http.StatusFound, "ott")
 
 	all := http.NewServeMux()
 	all.Handle(prefix+"/", s.gate.authenticated(private))
@@ -119,6 +121,18 @@ func (s *Server) handler(withDashboard bool) http.Handler {
 		all.Handle("/", dashboard.Handler())
 	}
 	return s.gate.local(all)
+}
+
+// describe adds to the OpenAPI document a GET that has a handler of its own.
+func (s *Server) describe(at, summary string, status int, query ...string) {
+	operation := &huma.Operation{
+		OperationID: huma.GenerateOperationID(http.MethodGet, at, none{}), Method: http.MethodGet, Path: at, Summary: summary,
+		Responses: map[string]*huma.Response{strconv.Itoa(status): {Description: http.StatusText(status)}},
+	}
+	for _, name := range query {
+		operation.Parameters = append(operation.Parameters, &huma.Param{Name: name, In: "query", Schema: &huma.Schema{Type: huma.TypeString}})
+	}
+	s.api.OpenAPI().AddOperation(operation)
 }
 
 // schemaName sets apart the types that share a name, such as a graph's Check and a receipt's.
