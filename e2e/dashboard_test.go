@@ -3,9 +3,12 @@
 package e2e
 
 import (
+	"bytes"
 	"cmp"
 	"flag"
 	"fmt"
+	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -13,6 +16,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -53,7 +57,7 @@ func TestTheDashboardInChromium(t *testing.T) {
 		{"a key is verified and a setting saved", v.changesSettings, false},
 		{"a graph is drawn with its evidence", v.drawsGraph, false},
 		{"every page fits a phone and labels its controls", v.tours, false},
-		{"a lost daemon is noticed", v.losesDaemon, true},
+		{"a restart signs out, and loses neither a failure nor a draft", v.outlivesDaemon, true},
 	} {
 		t.Log(step.name)
 		step.run()
@@ -78,10 +82,16 @@ func newVisitor(t *testing.T) *visitor {
 	b.define("skills/release-notes/SKILL.md", "---\nname: release-notes\ndescription: Write release notes from the commits since the last tag.\n---\nBe brief.\n")
 	b.define("agents/ada.md", "---\nname: Ada\ndescription: Looks after the calendar.\n---\nYou are Ada.\n")
 	b.define("config.json", fmt.Sprintf(`{"plugins": {"fs": {"agents": {"ada": {"roots": [%q]}}}}}`, b.repo))
+	b.define("plugins/changelog/plugin.json", `{"name": "changelog", "version": "1.2.0", "description": "Keeps CHANGELOG.md."}`)
+	b.define("plugins/broken/plugin.json", `{"name": `)
 	mock, err := url.Parse(b.url)
 	b.must(err)
-	provider := http.NewServeMux()
-	provider.Handle("/", httputil.NewSingleHostReverseProxy(mock))
+	provider := http.NewServeMux() // the mock, and a list of models
+	provider.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body) // or else a quick reply closes it under the proxy, which then cuts that reply
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		httputil.NewSingleHostReverseProxy(mock).ServeHTTP(w, r)
+	})
 	provider.HandleFunc("GET /v1/models", func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("X-Api-Key") != "dummy-key-a" {
 			w.WriteHeader(http.StatusUnauthorized)
@@ -175,13 +185,17 @@ func (v *visitor) keepsMarkupAsText() {
 }
 
 func (v *visitor) streams() {
-	v.reply(llmtest.Step{Text: "The **first** half", Hang: true})
+	v.reply(llmtest.Step{Text: strings.Repeat("A line.\n\n", 40) + "The **first** half", Hang: true})
 	v.send("Go on")
 	v.fill("text", "A draft")
 	v.sees(".prose strong", "first")
 	v.is("document.activeElement.value", "A draft")
+	transcript := find(".transcript", "")
+	v.is(transcript+".scrollTop > 100", "true")
+	v.eval(transcript + ".scrollTop = 100")
 	v.press("button", "Stop")
 	v.sees(".receipt", "Canceled")
+	v.is(transcript+".scrollTop", "100")
 	v.is(find("textarea", "")+".value", "A draft")
 
 	v.reply(llmtest.Step{Status: http.StatusUnauthorized})
@@ -203,7 +217,7 @@ func (v *visitor) approves() {
 	v.press(".approval button", "Allow once")
 	v.sees(".receipt", "Done")
 	v.sees(".tool .output", "leap")
-	v.picture("chat")
+	v.picture("chat-answered")
 
 	v.reply(calls(bash("touch 'a\u202eb\u200b'")))
 	v.send("Make a file")
@@ -215,6 +229,12 @@ func (v *visitor) approves() {
 	v.jobs.is(lookup(events.next("approval_settled"), "event.answer"), "deny")
 	events.next("result")
 	v.sees(".empty", "Nothing is waiting")
+
+	v.reply(calls(bash("echo one")), calls(bash("echo two")))
+	v.daemon.say("echoes", "ada", "Echo twice")
+	v.sees(".approval", "command(echo)")
+	v.press("button", "Always")
+	v.jobs.is(lookup(events.next("result"), "event.receipt.commands.1.command"), "echo two")
 
 	v.visit("sessions")
 	v.fill("q", "400 divides")
@@ -237,6 +257,17 @@ func (v *visitor) runsJob() {
 	v.press("button", "Apply")
 	v.sees(".notice", "1 file changed")
 	v.contains(v.read("leap.sh"), "% 400")
+
+	v.reply(calls(call("read_file", "path", "leap.sh")), llmtest.Step{Hang: true})
+	v.visit("jobs?new")
+	v.fill("prompt", "Port the calendar to the Julian rule")
+	v.press("button", "Start the job")
+	v.sees(".log", "is_leap")
+	v.press("button", "Cancel the job")
+	v.sees(".receipt", "Canceled")
+	for len(v.replies) > 0 { // the job may have ended before it asked
+		<-v.replies
+	}
 }
 
 func (v *visitor) changesSettings() {
@@ -279,6 +310,14 @@ func (v *visitor) tours() {
 			Created: time.Now().AddDate(0, 0, -i/2), Tokens: 1000, Cost: float64(1+i*i%11) / 10, Priced: true,
 		}))
 	}
+	v.must(db.SaveTurn(v.Context(), store.Turn{
+		ID: "lost", Session: "lost", Agent: "ada", Text: "Hello", State: store.TurnFinished, Created: time.Now(), Outcome: "failed", Error: "no journal was opened",
+	}))
+	v.visit("chat/lost")
+	v.sees(".said + .notice", "no journal was opened")
+	v.visit("plugins")
+	v.sees(".row", "Failed to load")
+
 	v.reply(calls(bash("git push origin main")), llmtest.Step{Hang: true})
 	v.daemon.say("release", "ada", "Publish the fix")
 	v.sees("nav .count", "1")
@@ -292,10 +331,31 @@ func (v *visitor) tours() {
 	}
 }
 
-func (v *visitor) losesDaemon() {
+// The page goes through a tunnel, whose address stays while the daemon's changes.
+func (v *visitor) outlivesDaemon() {
+	var target atomic.Value
+	target.Store(v.daemon.base)
+	tunnel := httptest.NewServer(&httputil.ReverseProxy{
+		Rewrite:  func(r *httputil.ProxyRequest) { r.Out.URL, _ = url.Parse(fmt.Sprint(target.Load(), r.In.RequestURI)) },
+		ErrorLog: log.New(io.Discard, "", 0),
+	})
+	defer tunnel.Close()
+	v.do(chromedp.Navigate(tunnel.URL + "/#/chat/guide"))
+	v.sees("[role=status]", "Working")
+	v.fill("text", "A draft")
 	v.daemon.kill()
 	v.sees(".notice", "Reconnecting")
-	v.picture("reconnecting")
+
+	v.daemon = v.serve()
+	target.Store(v.daemon.base)
+	v.sees(".notice", "You are signed out. Run belay dashboard")
+	v.picture("signed-out")
+	v.eval(`fetch("/api/v1/auth/session?ott=` + lookup(v.daemon.api(http.StatusOK, "POST /auth/ott", ""), "ott") + `").then(() => dispatchEvent(new Event("focus")))`)
+	v.sees(".transcript .bad", "the daemon stopped while this turn was running")
+	v.is(find("textarea", "")+".value", "A draft")
+	v.picture("restarted")
+	v.visit("approvals")
+	v.sees(".notice", "--approvals remote")
 }
 
 // picture holds the page to what a phone and a screen reader need, and saves it if that was asked for.

@@ -1,6 +1,7 @@
 // The dashboard's entry: it links to the daemon, opens the page that the address names, and draws it.
 
 import { h, render } from "./lib/dom.js";
+import { following } from "./lib/follow.js";
 import { Link } from "./lib/link.js";
 import { ofType, Scope } from "./lib/scope.js";
 import { agent, agents } from "./pages/agents.js";
@@ -92,13 +93,7 @@ function draw() {
   const { key, place, view } = page;
   const waiting = shared?.approvals.data?.approvals.length ?? 0;
   document.title = `${waiting ? `(${waiting}) ` : ""}${places.find(([route]) => route === place)?.[1] ?? "Not found"} · Belay`;
-
-  // What grows at its end is followed only while the reader is there.
-  const left = new Set([...root.querySelectorAll("[data-follow]")].filter((each) => each.scrollHeight - each.scrollTop - each.clientHeight > 24));
-  render(root, shell({ state: link.state, place, waiting, menuOpen, toggleMenu }, h("main", { key, tabindex: -1 }, view())));
-  for (const each of root.querySelectorAll("[data-follow]")) {
-    if (!left.has(each)) each.scrollTop = each.scrollHeight;
-  }
+  following(root, () => render(root, shell({ state: link.state, place, waiting, menuOpen, toggleMenu }, h("main", { key, tabindex: -1 }, view()))));
 }
 
 addEventListener("hashchange", navigate);

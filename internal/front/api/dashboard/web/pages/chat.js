@@ -4,11 +4,10 @@
 import { path, request } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, facts } from "../lib/format.js";
-import { markdown } from "../lib/markdown.js";
 import { ofType } from "../lib/scope.js";
 import { approvalCards } from "../parts/approval.js";
 import { field, select } from "../parts/form.js";
-import { runsOf, transcript } from "../parts/transcript.js";
+import { transcript } from "../parts/transcript.js";
 import { button, empty, header, linkButton, loaded, notice } from "../parts/ui.js";
 
 const [firstEvents, maxEvents] = [500, 10_000];
@@ -43,7 +42,7 @@ export function chat(context) {
     sending.run(async () => {
       await request("POST", path`sessions/${id}/messages`, { agentId, text });
       sessionStorage.removeItem(draftKey());
-      if (box.value.startsWith(text)) box.value = box.value.slice(text.length);
+      if (box.value.startsWith(text)) box.value = box.value.slice(text.length).trimStart();
       if (scope.closed) return;
       begun = true;
       history.replaceState(null, "", path`#/chat/${id}`);
@@ -64,13 +63,11 @@ export function chat(context) {
 
   /** @param {api.Session} data */
   function conversation(data) {
-    const { past, queued } = transcript(data, live.diffs);
-    const working = data.messages?.some((turn) => turn.state === "running");
-    const journaled = runsOf(data.events).at(-1)?.some((event) => event.type === "assistant" && event.text.includes(live.text));
+    const { past, queued } = transcript(data, live);
+    const working = scope.link.state === "live" && data.messages?.some((turn) => turn.state === "running");
     return [
       data.earlier > 0 && (limit < maxEvents ? button("Show earlier steps", showEarlier) : notice("", `${count(data.earlier, "earlier step")} are only in the journal.`)),
       past,
-      working && live.text && !journaled && markdown(live.text),
       cards(id),
       working && h("p.muted.small", { role: "status" }, h("span.mark.pulse", { "aria-hidden": "true" }, "●"), " ", live.retry || "Working…"),
       queued,
@@ -90,7 +87,7 @@ export function chat(context) {
         notice("bad", sending.error || stopping.error),
         h("textarea", { name: "text", rows: 2, "aria-label": "Message", placeholder: "Send a message", "data-focus": !context.id, oninput, onkeydown }, draft),
         h("div.actions", {},
-          !begun && field("Agent", select("agent", roster.data?.agents?.map((agent) => agent.id) ?? [], query.get("agent") ?? "", "The usual one"), "", "inline"),
+          !begun && field("Agent", select("agent", roster.data?.agents?.map((agent) => agent.id) ?? [], query.get("agent") ?? "", "Default"), "", "inline"),
           h("span.grow"),
           h("span.muted.small.hint", {}, "Enter sends · Shift+Enter adds a line"),
           busy && button("Stop", stop, { class: "danger" }),

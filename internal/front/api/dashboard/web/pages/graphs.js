@@ -11,8 +11,7 @@ import { badge, empty, header, linkButton, loaded, notice, rows, section, status
 
 /** @param {api.Graph} data */
 function standing({ headline, busy, phase }) {
-  if (busy) return badge(headline, "live");
-  return badge(headline, { open: "warn", promoted: "good", answered: "good" }[phase]);
+  return badge(headline.replace(/^./, (first) => first.toUpperCase()), busy ? "live" : { open: "warn", promoted: "good", answered: "good" }[phase]);
 }
 
 /** @param {api.Graph} data */

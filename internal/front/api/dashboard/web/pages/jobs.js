@@ -58,7 +58,7 @@ function newJob({ scope, health }) {
       field("Task", textarea("prompt", "", { required: true, "data-focus": true }), "", "wide"),
       field("Checks", textarea("verify", "", { rows: 2, class: "mono", placeholder: "go test ./...", spellcheck: "false" }), "One command on each line. The job is verified only if all of them pass.", "wide"),
       field("Folder", input("cwd", "", { placeholder: health.data?.cwd }), "An absolute path.", "wide"),
-      field("Agent", select("agent", roster.data?.agents?.map(({ id }) => id) ?? [], "", "The usual one")),
-      field("Profile", select("profile", ["research_readonly", "general_worker", "developer"], "", "As from the shell")),
+      field("Agent", select("agent", roster.data?.agents?.map(({ id }) => id) ?? [], "", "Default")),
+      field("Profile", select("profile", ["research_readonly", "general_worker", "developer"], "", "Default")),
       h("label.wide.line", {}, input("worktree", "yes", { type: "checkbox", checked: true }), "Work in a Git worktree, and leave my files alone until I apply it")));
 }

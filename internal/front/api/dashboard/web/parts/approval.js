@@ -2,7 +2,7 @@
 
 import { path, request } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { button, notice } from "./ui.js";
+import { button, message, notice } from "./ui.js";
 import { callArguments, verbatim } from "./verbatim.js";
 
 /** @import {Context} from "../main.js" */
@@ -25,16 +25,16 @@ export function approvalCards({ scope, approvals }) {
     h("article.card.approval.stack", { key: asked.requestId, "aria-label": "Approval" },
       h("div.spread", {},
         h("h3", {}, verbatim(asked.for ? `${asked.for}, for ${asked.agentId},` : asked.agentId), " asks to use ", h("code", {}, verbatim(asked.tool))),
-        h("time.muted.small", { datetime: asked.deadline, title: new Date(asked.deadline).toLocaleString() }, `Refused in ${countdown(asked.deadline)}`)),
-      h("p.muted", {}, verbatim(asked.reason)),
+        h("time.muted.small", { datetime: asked.deadline, title: new Date(asked.deadline).toLocaleString() }, `Expires in ${countdown(asked.deadline)}`)),
+      h("p.muted", {}, message(asked.reason, verbatim)),
       h("div", { memo: asked.requestId }, () => callArguments(asked.input)),
       asked.outsideSandbox && notice("bad", "This command would run outside the sandbox."),
       listed("It could also reach", asked.hosts),
       listed("It could also write to", asked.writable),
-      listed(asked.command ? `Always lets ${asked.agentId} run, from now on:` : "Always allows, for the rest of this session:", asked.scopes),
+      listed(asked.command ? `“Always” allows ${asked.agentId} from now on:` : "“Always” allows for the rest of this session:", asked.scopes),
       h("div.actions", {},
         button("Allow once", reply(asked, "once"), { class: "primary" }),
-        asked.scopes && button("Always allow", reply(asked, "always")),
+        asked.scopes && button("Always", reply(asked, "always")),
         button("Deny", reply(asked, "deny"), { class: "danger" }),
         linked && h("a", { href: path`#/chat/${asked.sessionId}` }, "Open the chat")));
 

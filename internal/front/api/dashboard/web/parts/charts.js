@@ -29,7 +29,7 @@ function ceiling(amount) {
 
 /** Widths are percentages, so the chart fits any screen while its text keeps its size. @param {api.Usage[]} usage @param {Measure} measure @param {number} length in days */
 export function byDay(usage, measure, length) {
-  const [top, height] = [20, 150];
+  const [top, height] = [10, 160];
   const agents = ranked(usage, measure);
   const days = Array.from({ length }, (_, i) => {
     const date = new Date();
@@ -38,7 +38,7 @@ export function byDay(usage, measure, length) {
   });
   const most = ceiling(Math.max(...days.map(({ used }) => sum(used, measure))));
   const summary = days.filter(({ used }) => used.length > 0).map(({ date, used }) => `${day(date)}: ${measure.spell(sum(used, measure))}`);
-  return h("svg.chart", { width: "100%", height: top + height + 24, role: "img", "aria-label": summary.join(", ") },
+  return h("svg.chart.scaled", { height: top + height + 24, role: "img", "aria-label": summary.join(", ") },
     [0, 0.5, 1].map((part) => h("line", { x1: 0, x2: "100%", y1: top + height * part, y2: top + height * part })),
     days.map(({ date, used }, i) => {
       let y = top + height;
@@ -50,7 +50,7 @@ export function byDay(usage, measure, length) {
           h("title", {}, `${day(date)}, ${agent}: ${measure.spell(amount)}`));
       });
     }),
-    [0, 0.5].map((part) => h("text", { x: 0, y: top + height * part - 6 }, measure.spell(most * (1 - part)))),
+    [0, 0.5, 1].map((part) => h("text", { x: -8, y: top + height * part + 4, "text-anchor": "end" }, measure.spell(most * (1 - part)))),
     ["start", "middle", "end"].map((anchor, i) =>
       h("text", { x: `${50 * i}%`, y: top + height + 18, "text-anchor": anchor }, day(days[Math.round((i * (length - 1)) / 2)].date))));
 }

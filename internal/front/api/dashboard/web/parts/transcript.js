@@ -9,9 +9,10 @@ import { notice, status } from "./ui.js";
 import { callArguments, verbatim } from "./verbatim.js";
 
 /** @import {Child} from "../lib/dom.js" */
+/** @typedef {{text: string, diffs: Map<string, string>}} Live What the journal lacks: the text that is streaming, and diffs by call. */
 
 /** Splits events where the person speaks. @param {api.Event[]} events */
-export function runsOf(events) {
+function runsOf(events) {
   /** @type {api.Event[][]} */
   const runs = [];
   for (const event of events) {
@@ -23,13 +24,13 @@ export function runsOf(events) {
 
 /**
  * @param {api.Session} session
- * @param {Map<string, string>} diffs has, by call, those that came live; the journal keeps none.
+ * @param {Live} live
  * @returns {{past: Child[], queued: Child[]}}
  */
-export function transcript({ events, messages, earlier }, diffs) {
+export function transcript({ events, messages, earlier }, live) {
   const runs = runsOf(events);
   const busy = messages?.some((turn) => turn.state !== "finished") ?? false;
-  const past = runs.map((run, i) => runView(run, diffs, busy && i === runs.length - 1));
+  const past = runs.map((run, i) => (i === runs.length - 1 ? runView(run, live, busy) : runView(run, { ...live, text: "" }, false)));
   /** @type {Child[]} */
   const queued = [];
   // Messages and runs are in the same order, so they pair off from the end.
@@ -46,9 +47,11 @@ export function transcript({ events, messages, earlier }, diffs) {
   return { past, queued };
 }
 
-/** @param {api.Event[]} run @param {Map<string, string>} diffs @param {boolean} running @returns {Child} */
-function runView(run, diffs, running) {
-  return run.map((event, i) => {
+/** @param {api.Event[]} run @param {Live} live @param {boolean} running @returns {Child} */
+function runView(run, { text, diffs }, running) {
+  const result = run.find((event) => event.type === "result");
+  const journaled = run.some((event) => event.type === "assistant" && event.text.includes(text));
+  const steps = run.map((event, i) => {
     switch (event.type) {
       case "user":
         return ["caller", "steer"].includes(event.source) ? h("div.said", { key: event.seq }, h("p", {}, event.text)) : aside(`Note to the model (${event.source})`, event);
@@ -57,13 +60,22 @@ function runView(run, diffs, running) {
       case "assistant":
         return h("div", { key: event.seq }, markdown(event.text));
       case "tool_call":
-        return toolCard(event, run.slice(i).filter((later) => later.type === "tool_result").find((later) => later.id === event.id), diffs.get(event.id), running);
-      case "result":
-        return h("div", { key: event.seq }, receiptView(event));
+        return toolCard(event, resultOf(run, i, event.id), diffs.get(event.id), running);
       default:
         return null;
     }
   });
+  // Text that was stopped halfway never reaches the journal, and stays until the next message.
+  return [steps, text && !journaled && h("div", { key: "streaming" }, markdown(text)), result && h("div", { key: result.seq }, receiptView(result))];
+}
+
+/** A provider may use an id again, so a call's result is the first after it. @param {api.Event[]} run @param {number} from @param {string} id */
+function resultOf(run, from, id) {
+  for (let i = from; i < run.length; i++) {
+    const event = run[i];
+    if (event.type === "tool_result" && event.id === id) return event;
+  }
+  return undefined;
 }
 
 /** @param {string} title @param {{seq: number, text: string}} event */

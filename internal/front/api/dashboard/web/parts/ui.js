@@ -25,8 +25,11 @@ export const badge = (text, tone = "") => h("span.badge", { class: tone }, text)
 /** @param {string | undefined} state */
 export const status = (state) => state && badge(...describe(state));
 
-/** Shows what stands between backquotes as code, as the daemon's messages intend. @param {string} text */
-export const message = (text) => text.split(/`([^`\n]+)`/).map((part, i) => (i % 2 ? h("code", {}, part) : part));
+/**
+ * Shows what stands between backquotes as code, as the daemon's messages intend.
+ * @param {string} text @param {(part: string) => Child} [show]
+ */
+export const message = (text, show = String) => text.split(/`([^`\n]+)`/).map((part, i) => (i % 2 ? h("code", {}, show(part)) : show(part)));
 
 /** @param {string} tone @param {string | undefined} text @param {Child} [more] */
 export const notice = (tone, text, more) => text && h("div.notice", { class: tone, role: tone === "bad" ? "alert" : "status" }, h("p", {}, message(text)), more);
