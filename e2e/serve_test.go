@@ -255,12 +255,15 @@ func TestTheAPIKeepsStrangersOut(t *testing.T) {
 	refused(403, "GET /api/v1/health", append(bearer, "Origin", "null")...)
 	d.api(413, "POST /sessions/a/messages", `{"text":"`+strings.Repeat("x", 2<<20)+`"}`)
 	d.api(404, "GET /sessions/..%2Fconfig.json", "")
+	d.api(403, "PUT /config", `{"provider":"groq"}`) // whose key would go to the mock's base URL
+	d.api(200, "PUT /config", `{"provider":"`+b.provider+`"}`)
 
 	link := "GET " + strings.TrimPrefix(lookup(d.api(200, "POST /auth/ott", ""), "url"), d.base)
 	status, header, _ := d.request(link, "")
 	b.contains(fmt.Sprint(status, header["Set-Cookie"]), "302", "HttpOnly", "SameSite=Strict")
 	cookie, _, _ := strings.Cut(header.Get("Set-Cookie"), ";")
 	refused(401, link)
+	refused(401, link, "Accept", "text/html")
 	refused(200, "GET /api/v1/health", "Cookie", cookie, "Origin", d.base)
 	refused(401, "POST /api/v1/auth/ott", "Cookie", cookie)
 	for _, name := range []string{"gateway-token", "gateway.json"} {

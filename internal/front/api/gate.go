@@ -151,7 +151,12 @@ func (g *gate) signIn(w http.ResponseWriter, r *http.Request) {
 	delete(g.links, key)
 	g.mu.Unlock()
 	if time.Now().After(expires) {
-		g.turnAway(w, "this sign-in link has been used, or is over a minute old; run `belay dashboard` for another")
+		const remedy = "this sign-in link has been used, or is over a minute old; run `belay dashboard` for another"
+		if strings.Contains(r.Header.Get("Accept"), "text/html") && g.refusals.Allow() {
+			http.Error(w, "Belay: "+remedy, http.StatusUnauthorized) // for a person
+		} else {
+			g.turnAway(w, remedy)
+		}
 		return
 	}
 	http.SetCookie(w, &g.cookie)

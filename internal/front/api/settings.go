@@ -113,6 +113,11 @@ func (s *Server) changeSettings(ctx context.Context, in *body[map[string]any]) (
 			trial.Flags = append(trial.Flags, config.Flag{Name: key, Key: key, Value: spell(changes[key])})
 		}
 	}
+	if provider, given := changes["provider"]; given {
+		if err := s.mayUse(spell(provider)); err != nil {
+			return settingList{}, err
+		}
+	}
 	store, err := config.Locate(s.d.Sources)
 	if err == nil {
 		_, err = config.WithoutFiles(trial)
@@ -130,6 +135,18 @@ func (s *Server) changeSettings(ctx context.Context, in *body[map[string]any]) (
 		return settingList{}, err
 	}
 	return s.settings(ctx, nil)
+}
+
+// mayUse refuses a provider whose key would go to the base URL that was set for another.
+func (s *Server) mayUse(provider string) error {
+	o, err := s.d.Options()
+	if err != nil || o.Settings.BaseURL == "" {
+		return err
+	}
+	if next, known := catalog.FindProvider(provider); !known || addressOf(o.Settings, next) == "" {
+		return fault.New("setting_locked", "baseUrl is set, and would receive the other provider's key; change both with `belay config set`")
+	}
+	return nil
 }
 
 // flatten turns groups, as a config file has them, into dotted keys.
