@@ -331,6 +331,7 @@ func TestTheAPIEditsAgentsAndSettingsButNeverLimits(t *testing.T) {
 func TestTheAPIStartsAJobAndAppliesItsWork(t *testing.T) {
 	b := newBox(t, calls(call("write_file", "path", "made.txt", "content", "by a job\n")), done)
 	b.gitInit()
+	b.define("config.json", fmt.Sprintf(`{"plugins": {"fs": {"roots": [%q]}}}`, b.repo))
 	d := b.serve()
 	id := lookup(d.api(202, "POST /jobs", `{"prompt":"make it","worktree":true,"verify":["test -e made.txt"]}`), "job_id")
 	b.sh("belay job wait " + id)

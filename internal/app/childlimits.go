@@ -3,7 +3,6 @@ package app
 import (
 	"cmp"
 	"context"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -137,12 +136,7 @@ func (c *child) inherit(g *Guard, readable []string) error {
 	if c.keepsOwnLimits() {
 		return lead.child.inherit(g, readable)
 	}
-	roots := slices.Clone(lead.packs.roots)
-	for i, root := range roots {
-		if inside, err := filepath.Rel(lead.cfg.Workspace, root); err == nil && filepath.IsLocal(inside) {
-			roots[i] = filepath.Join(g.Workspace, inside) // which may be a worktree
-		}
-	}
+	roots := inWorktree(lead.packs.roots, lead.cfg.Workspace, g.Workspace)
 	warnings := g.Warnings // the lead has given its own
 	err := cmp.Or(lead.child.inherit(g, readable), g.narrow(lead.Options, lead.agent), g.confine(roots, readable))
 	g.Warnings = warnings

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"github.com/belay/belay/internal/guard/egress"
@@ -77,6 +78,9 @@ func (b *builder) readPacks() error {
 		for i, root := range files.Roots {
 			p.roots[i] = b.path(root)
 		}
+		if b.Origin != "" && holds(b.Project().path("worktrees"), b.Cwd) {
+			p.roots = inWorktree(p.roots, b.Origin, b.Project().Workspace)
+		}
 	}
 	if b.Assistant && b.Settings.Profile == string(policy.Assistant) && p.roots == nil {
 		p.rootless = true
@@ -99,6 +103,19 @@ func (b *builder) readPacks() error {
 func (b *builder) path(name string) string {
 	resolved, _ := safefile.Resolve(b.Cwd, name)
 	return cmp.Or(resolved, name)
+}
+
+// inWorktree gives each root the part of a worktree that it has of the checkout.
+func inWorktree(roots []string, checkout, worktree string) (moved []string) {
+	moved = slices.Clone(roots)
+	for i, root := range roots {
+		if inside, err := filepath.Rel(checkout, root); err == nil && filepath.IsLocal(inside) {
+			moved[i] = filepath.Join(worktree, inside)
+		} else if holds(root, checkout) {
+			moved = append(moved, worktree)
+		}
+	}
+	return moved
 }
 
 func exactly(environ, pass []string, set map[string]string) []string {
