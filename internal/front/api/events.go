@@ -18,6 +18,8 @@ const (
 	maxStreams = 1000
 	// writeLimit is how long a client may take nothing before it is left to reconnect.
 	writeLimit = time.Minute
+	// partingLimit is how long a client that does not answer the close may hold up the daemon's exit.
+	partingLimit = 200 * time.Millisecond
 )
 
 // streams tracks the open WebSockets, which an [http.Server] does not.
@@ -76,7 +78,12 @@ func (s *Server) stream(w http.ResponseWriter, r *http.Request) {
 	defer cancel()
 	defer context.AfterFunc(s.streams.ctx, cancel)()
 	send(ctx, conn, s.d.Events, cursor, query.Get("sessionId"))
-	_ = conn.Close(websocket.StatusGoingAway, "reconnect with your cursor") // the client may have left
+	parting, parted := context.WithTimeout(context.Background(), partingLimit)
+	go func() {
+		defer parted()
+		_ = conn.Close(websocket.StatusGoingAway, "reconnect with your cursor") // the client may have left
+	}()
+	<-parting.Done()
 }
 
 // send goes on after ctx has ended only for as long as there are events that it has not sent.
