@@ -182,6 +182,7 @@ func (v *visitor) keepsMarkupAsText() {
 	v.is(`[...document.querySelectorAll(".prose :is(strong, ol ul code, td, pre)")].map((e) => e.textContent)`, "bold,<b>,<i>,<u>")
 	v.is(`document.querySelectorAll("main :is(img, script, b, i, u)").length`, "0")
 	v.is(`[...document.querySelectorAll(".prose a")].map((a) => a.href)`, v.daemon.base+"/pixel")
+	v.sees(".prose a", "pixel (127.0.0.1:")
 }
 
 func (v *visitor) streams() {

@@ -22,7 +22,7 @@ const span = new RegExp(
     /(?<!`)(?<ticks>`{1,3})(?!`)(?<code>.{1,1000}?)(?<!`)\k<ticks>(?!`)/,
     /!?\[(?<label>[^[\]]{0,300})\]\((?<target>(?:[^\s()]|\([^\s()]{0,200}\)){1,2000})(?: "[^"]{0,200}")?\)/,
     /(?<url>https?:\/\/[^\s<>]{0,2000}[^\s<>.,;:!?)\]'"*])/,
-    /(?:\*\*|(?<!\w)__)(?<strong>\S.{0,1000}?)(?<!\s)(?:\*\*(?!\*)|__(?!\w))/,
+    /(?:\*\*|(?<!\w)__)(?<strong>\S.{0,1000}?)(?<!\s)(?:\*\*(?!\*)|__(?!\.?\w))/,
     /~~(?<del>\S.{0,1000}?)~~/,
     /(?<![\w*])(?<mark>[*_])(?<em>[^\s*_].{0,1000}?)(?<!\s)\k<mark>(?![\w*])/,
   ].map((part) => part.source).join("|"),
@@ -106,7 +106,7 @@ const startsTable = (lines, at) => lines[at].includes("|") && divider.test(lines
 function table(lines, at) {
   if (!startsTable(lines, at)) return null;
   /** @param {string} line @param {string} tag */
-  const row = (line, tag) => h("tr", {}, line.trim().replace(/^\||\|$/g, "").split(/(?<!\\)\|/).map((cell) => h(tag, {}, inline(cell.trim()))));
+  const row = (line, tag) => h("tr", {}, line.trim().replace(/^\||\|$/g, "").split(/(?<!\\)\|/).map((cell) => h(tag, {}, inline(cell.trim().replaceAll("\\|", "|")))));
   const end = until(lines, at + 2, (line) => !line.includes("|"));
   return [h("table", {}, h("thead", {}, row(lines[at], "th")), h("tbody", {}, lines.slice(at + 2, end).map((line) => row(line, "td")))), end];
 }
@@ -136,7 +136,10 @@ function styled(match, depth) {
   const address = found.url ?? found.target;
   if (found.code) return h("code", {}, found.code);
   if (address && /^(https?:\/\/|mailto:)/i.test(address)) {
-    return h("a", { href: address, title: address, target: "_blank", rel: "noopener noreferrer" }, found.label?.replaceAll("`", "") || address);
+    const label = found.label?.replaceAll("`", "") || address;
+    // A label is the model's word for where the link leads, so the real host stands beside it.
+    const shown = label === address ? label : `${label} (${URL.parse(address)?.host || address})`;
+    return h("a", { href: address, title: address, target: "_blank", rel: "noopener noreferrer" }, shown);
   }
   const tag = ["strong", "del", "em"].find((name) => found[name]);
   return tag ? h(tag, {}, inline(found[tag], depth)) : (found.escaped ?? match[0]);
