@@ -18,7 +18,7 @@ func TestDocsListEveryKey(t *testing.T) {
 	var want strings.Builder
 	want.WriteString("| Key | Meaning | Values | Default | Variable | From a project |\n|---|---|---|---|---|---|\n")
 	for _, k := range Keys() {
-		want.WriteString(fmt.Sprintf("| %s | %s | %s | %s | %s | %s |\n", code(k.Name), k.Doc, k.Accepts(), code(k.Default), code(k.Env), scopes[k.Scope]))
+		fmt.Fprintf(&want, "| %s | %s | %s | %s | %s | %s |\n", code(k.Name), k.Doc, k.Accepts(), code(k.Default), code(k.Env), scopes[k.Scope])
 	}
 	page, err := os.ReadFile("../../../docs/configuration.md")
 	if err != nil {
