@@ -213,8 +213,8 @@ func TestUIShowsEachLineOnceThroughResizes(t *testing.T) {
 			})
 			if screen == "--fullscreen" {
 				p.press("PPage", "PPage")
-				p.see("line 460", "!line 500")
-				p.typeIn(strings.Repeat("\x1b[<69;5;5M", 3)) // the wheel down, with Shift
+				p.see("for what is newer", "• line 4", "!line 500")
+				p.typeIn(strings.Repeat("\x1b[<69;5;5M", 8)) // the wheel down, with Shift
 				p.see("line 500")
 			}
 			p.leave()

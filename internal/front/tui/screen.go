@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/colorprofile"
@@ -24,6 +25,8 @@ import (
 // A terminal smaller than this has no room to scroll in.
 const minFullWidth, minFullHeight = 30, 12
 
+const settleTime = time.Second
+
 // screen is the terminal, and what is known of it.
 type screen struct {
 	in      io.Reader
@@ -34,6 +37,8 @@ type screen struct {
 	full, mouse   bool
 	theme         *look.Theme
 	painter       inline.Painter
+	sized         bool
+	resizes       int  // within the last settleTime
 	away          bool // another program has the terminal
 }
 
@@ -75,12 +80,12 @@ func (s *screen) configure(ui config.UI) {
 }
 
 // learn takes in what the terminal says of itself.
-func (s *screen) learn(msg tea.Msg) {
+func (s *screen) learn(msg tea.Msg) (cmd tea.Cmd) {
 	o := s.theme.Options
 	switch msg := msg.(type) {
 	case tea.WindowSizeMsg:
+		cmd = s.resize(msg)
 		s.width, s.height = max(msg.Width, 1), max(msg.Height, 1)
-		s.painter.Forget()
 	case tea.ResumeMsg:
 		s.away = false
 	case tea.BackgroundColorMsg:
@@ -94,6 +99,7 @@ func (s *screen) learn(msg tea.Msg) {
 	if o != s.theme.Options {
 		s.theme = look.New(o)
 	}
+	return cmd
 }
 
 func (s *screen) enquire() tea.Cmd {
@@ -106,6 +112,9 @@ func (s *screen) enquire() tea.Cmd {
 // view hands a full-screen frame to Bubble Tea, and paints an inline one below the finished rows.
 func (s *screen) view(finished []string, f look.Frame) tea.View {
 	if !s.full {
+		if s.resizes > 0 {
+			f.Cursor = nil // counting rows by a stale width could erase what is above the frame
+		}
 		s.painter.Paint(s.theme, s.width, finished, f)
 		return tea.View{}
 	}
@@ -145,7 +154,24 @@ func (s *screen) lend(cmd tea.Cmd) tea.Cmd {
 	return cmd
 }
 
+// resize draws everything again, now and once the size has settled. A multiplexer tells of a size
+// some time after it has taken the next, so what is drawn until then may be for the wrong one.
+func (s *screen) resize(size tea.WindowSizeMsg) tea.Cmd {
+	if !s.sized && size.Width == s.width && size.Height == s.height {
+		s.sized = true // that is only how it started
+		return nil
+	}
+	s.sized, s.resizes = true, s.resizes+1
+	return tea.Batch(s.redraw(), after(settleTime, func() tea.Cmd {
+		s.resizes--
+		return s.redraw()
+	}))
+}
+
 func (s *screen) redraw() tea.Cmd {
-	s.painter.Forget()
-	return tea.ClearScreen
+	if s.painter.Forget(); !s.full {
+		return nil
+	}
+	// The renderer puts the margins back where it believes that the screen ends, which may be stale too.
+	return tea.Sequence(tea.Raw(ansi.SetTopBottomMargins(0, 0)), tea.ClearScreen)
 }

@@ -37,7 +37,10 @@ type settingsModel struct {
 func (m *settingsModel) Init() tea.Cmd { return m.enquire() }
 
 func (m *settingsModel) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
-	m.learn(msg)
+	if s, ok := msg.(step); ok {
+		return m, s()
+	}
+	learnt := m.learn(msg)
 	done, cmd := m.dialog.Update(msg)
 	key, pressed := msg.(tea.KeyPressMsg)
 	if done || key.String() == "ctrl+c" {
@@ -48,7 +51,7 @@ func (m *settingsModel) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 			m.configure(loaded.UI)
 		}
 	}
-	return m, cmd
+	return m, tea.Batch(learnt, cmd)
 }
 
 func (m *settingsModel) View() tea.View {

@@ -3,11 +3,12 @@
 //
 // Bubble Tea can print above a view too, but does so by counting rows below the cursor, which a
 // resize may have removed; lines then land out of order. A [Painter] only ever goes up to the top of
-// its own frame, and writes downwards from there.
+// its own frame, and starts afresh from there.
 package inline
 
 import (
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -35,8 +36,13 @@ func (p *Painter) Paint(t *look.Theme, width int, finished []string, f look.Fram
 	for _, row := range finished {
 		b.WriteString(row + "\r\n")
 	}
-	// A row that wrapped, on a terminal that is narrower than it has yet said, would spoil the count.
-	b.WriteString(ansi.ResetModeAutoWrap + strings.Join(f.Rows, "\r\n") + ansi.SetModeAutoWrap + "\r")
+	// The frame is drawn from the bottom up, without wrapping. So whenever the terminal narrows, the rows
+	// between the cursor and the top are still blank, and their count holds.
+	b.WriteString(strings.Repeat("\r\n", max(len(f.Rows)-1, 0)) + ansi.ResetModeAutoWrap)
+	for i, row := range slices.Backward(f.Rows) {
+		b.WriteString(row + "\r" + up(min(i, 1)))
+	}
+	b.WriteString(ansi.SetModeAutoWrap)
 
 	back := p.top(width)
 	p.above, p.column = nil, 0
@@ -45,10 +51,7 @@ func (p *Painter) Paint(t *look.Theme, width int, finished []string, f look.Fram
 			p.above = append(p.above, t.Width(row))
 		}
 		p.column = f.Cursor.X
-	}
-	b.WriteString(up(len(f.Rows) - 1 - len(p.above)))
-	if f.Cursor != nil {
-		b.WriteString(ansi.CursorHorizontalAbsolute(p.column+1) + ansi.ShowCursor)
+		b.WriteString(strings.Repeat("\n", f.Cursor.Y) + ansi.CursorHorizontalAbsolute(p.column+1) + ansi.ShowCursor)
 	}
 	if b.String() != p.painted || len(finished) > 0 {
 		p.painted = b.String()
