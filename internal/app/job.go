@@ -24,8 +24,12 @@ import (
 	"github.com/belay/belay/internal/work/job"
 )
 
-// JobSilence is how long a job's provider may stay silent, unless a setting says otherwise.
-const JobSilence = 2 * time.Minute
+const (
+	// Silence is how long the provider of a job or a daemon may say nothing, unless a setting says otherwise.
+	Silence = 2 * time.Minute
+	// JobDeadline is the time that a job has, if a person starts it and names none.
+	JobDeadline = time.Hour
+)
 
 // Jobs is the jobs of one project.
 type Jobs struct {
@@ -128,7 +132,7 @@ func (js *Jobs) options(t Task) (o Options, err error) {
 	}
 	o.Plan = o.Settings.PlanMode.Default && o.Settings.Forced("planModeDefault")
 	if o.Settings.IsDefault("idleTimeoutMs") {
-		o.Settings.IdleTimeout = JobSilence
+		o.Settings.IdleTimeout = Silence
 	}
 	return o, nil
 }

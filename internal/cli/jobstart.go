@@ -18,7 +18,6 @@ import (
 )
 
 const (
-	shellDeadline = time.Hour
 	// execFlagsForJobs names the flags of exec that [jobStartOptions.task] passes on.
 	execFlagsForJobs = `verify expect-artifact verify-retries verify-timeout allow-test-changes json-schema
 		profile sandbox allow-host protect pass-env permission-mode plan no-plan setup denials on-denial max-denials
@@ -113,7 +112,7 @@ func (o *jobStartOptions) task() app.Task {
 		Mode: a.Mode, AllowHosts: a.AllowHosts, PassEnv: a.PassEnv, Protect: a.Protect, MaxDenials: a.MaxDenials, Setup: a.Setup,
 		Limits: a.Limits, Checks: a.Contract.Checks, Artifacts: a.Contract.Artifacts, Retries: a.Contract.Retries, AllowTestChanges: a.Contract.AllowTestChanges,
 	}
-	if t.Limits.Duration = cmp.Or(t.Limits.Duration, shellDeadline); a.Contract.Schema != nil {
+	if t.Limits.Duration = cmp.Or(t.Limits.Duration, app.JobDeadline); a.Contract.Schema != nil {
 		t.Schema = a.Contract.Schema.String()
 	}
 	return t

@@ -47,21 +47,10 @@ func newSkillsCommand(g *globals) *cobra.Command {
 	return cmd
 }
 
-type listedSkill struct {
-	ID          string   `json:"id"`
-	Name        string   `json:"name"`
-	Description string   `json:"description"`
-	Source      string   `json:"source"`
-	EnabledBy   []string `json:"enabledBy"`
-}
-
 func (o *skillsOptions) list(lib define.Library) error {
 	survey := lib.Survey()
 	o.warnIfSkillsAreOff(lib)
-	listed := []listedSkill{}
-	for _, s := range survey.Skills {
-		listed = append(listed, listedSkill{s.ID, s.Name, s.Description, s.Source, append([]string{}, survey.EnabledBy[s.ID]...)})
-	}
+	listed := survey.Reports()
 	if o.json {
 		for _, skip := range survey.Skipped {
 			o.warn(fmt.Sprintf("skipped %s: %s", cmp.Or(skip.Path, skip.ID), skip.Reason))

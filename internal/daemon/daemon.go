@@ -26,8 +26,6 @@ import (
 )
 
 const (
-	// silence is how long a provider may say nothing, unless a setting says otherwise.
-	silence = 2 * time.Minute
 	// turnRetention is how long the record of a turn, and so its cost, is kept.
 	turnRetention = 400 * 24 * time.Hour
 	// lockPatience outlasts a look by [Find], which takes the lock for a moment.
@@ -101,7 +99,7 @@ func (d *Daemon) Options() (o app.Options, err error) {
 		return o, err
 	}
 	if o.Settings.IsDefault("idleTimeoutMs") {
-		o.Settings.IdleTimeout = silence
+		o.Settings.IdleTimeout = app.Silence
 	}
 	return o, nil
 }

@@ -51,3 +51,21 @@ func (l Library) Survey() Survey {
 	}
 	return survey
 }
+
+// SkillReport is a skill as it is listed.
+type SkillReport struct {
+	ID          string   `json:"id"`
+	Name        string   `json:"name"`
+	Description string   `json:"description"`
+	Source      string   `json:"source"`
+	EnabledBy   []string `json:"enabledBy"`
+}
+
+// Reports lists the skills that loaded.
+func (s Survey) Reports() []SkillReport {
+	reports := []SkillReport{}
+	for _, found := range s.Skills {
+		reports = append(reports, SkillReport{found.ID, found.Name, found.Description, found.Source, append([]string{}, s.EnabledBy[found.ID]...)})
+	}
+	return reports
+}

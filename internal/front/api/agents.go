@@ -52,16 +52,8 @@ type agentChange struct {
 }
 
 type skillList struct {
-	Skills  []listedSkill `json:"skills"`
-	Skipped []skill.Skip  `json:"skipped"`
-}
-
-type listedSkill struct {
-	ID          string   `json:"id"`
-	Name        string   `json:"name"`
-	Description string   `json:"description"`
-	Source      string   `json:"source"`
-	EnabledBy   []string `json:"enabledBy"`
+	Skills  []define.SkillReport `json:"skills"`
+	Skipped []skill.Skip         `json:"skipped"`
 }
 
 func (s *Server) routeAgents() {
@@ -170,9 +162,5 @@ func (s *Server) skills(context.Context, *none) (skillList, error) {
 		return skillList{}, err
 	}
 	survey := library.Survey()
-	list := skillList{Skills: []listedSkill{}, Skipped: append([]skill.Skip{}, survey.Skipped...)}
-	for _, found := range survey.Skills {
-		list.Skills = append(list.Skills, listedSkill{found.ID, found.Name, found.Description, found.Source, append([]string{}, survey.EnabledBy[found.ID]...)})
-	}
-	return list, nil
+	return skillList{survey.Reports(), append([]skill.Skip{}, survey.Skipped...)}, nil
 }

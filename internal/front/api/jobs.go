@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/belay/belay/internal/app"
 	"github.com/belay/belay/internal/event"
@@ -24,7 +23,6 @@ const (
 	maxDiffBytes = 2 << 20
 	maxLogBytes  = 64 << 10
 	logLines     = 200
-	jobDeadline  = time.Hour
 )
 
 type jobID struct {
@@ -128,7 +126,7 @@ func (s *Server) startJob(ctx context.Context, in *body[newJob]) (*job.Job, erro
 	defer jobs.Close()
 	task := app.Task{
 		Cwd: cwd, ConfigFile: src.File, APIKey: o.APIKey, Script: o.Script, Flags: slices.Clone(src.Flags),
-		Checks: slices.DeleteFunc(asked.Verify, func(check string) bool { return check == "" }), Limits: run.Limits{Duration: jobDeadline},
+		Checks: slices.DeleteFunc(asked.Verify, func(check string) bool { return check == "" }), Limits: run.Limits{Duration: app.JobDeadline},
 	}
 	for key, value := range map[string]string{"agent": asked.Agent, "profile": asked.Profile} {
 		if value != "" {
