@@ -42,8 +42,11 @@ func TestTheMainJob(t *testing.T) {
 		if breaks := b.mock.PrefixBreaks(); len(breaks) > 0 {
 			b.Errorf("prefix breaks: %q", breaks)
 		}
-		first := b.mock.Requests()[0]
-		if patches := strings.Contains(strings.Join(first.Tools, " "), "apply_patch"); first.Size > 10_000 || patches != (b.provider == "openai") {
+		first, limit := b.mock.Requests()[0], 8000
+		if b.provider == "openai" {
+			limit = 10_000 // it has apply_patch too, with its grammar
+		}
+		if patches := strings.Contains(strings.Join(first.Tools, " "), "apply_patch"); first.Size > limit || patches != (b.provider == "openai") {
 			b.Errorf("the first request has %d bytes and the tools %v", first.Size, first.Tools)
 		}
 	})
