@@ -75,13 +75,15 @@ func (o *Options) mentioned() []string {
 // [Namespaces]. The rest is the entries that hold something which they are told of.
 func (o *Options) IsScratch(path string) bool {
 	temp := layout.Real("/tmp")
-	top := topEntry(temp, path)
-	sharesTop := func(shown string) bool { return top != "" && topEntry(temp, shown) == top }
-	if path != temp && top == "" || sharesTop(o.Workspace) {
+	if layout.WithinAny(temp, append([]string{o.Workspace}, o.Writable...)) {
 		return false
 	}
-	return !slices.ContainsFunc(slices.Concat(o.mentioned(), o.Hidden), sharesTop) &&
-		!layout.WithinAny(temp, append([]string{o.Workspace}, o.Writable...))
+	top := topEntry(temp, path)
+	if top == "" {
+		return path == temp
+	}
+	sharesTop := func(shown string) bool { return topEntry(temp, shown) == top }
+	return !sharesTop(o.Workspace) && !slices.ContainsFunc(slices.Concat(o.mentioned(), o.Hidden), sharesTop)
 }
 
 // topEntry returns the entry of dir that is path or holds it, or "".

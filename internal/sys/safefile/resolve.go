@@ -48,6 +48,11 @@ func (v View) resolve(cwd, name string, followLast bool) (string, error) {
 		rest = cwd + separator + rest // Join would cancel ".." against a link
 	}
 
+	// Most paths have no link, which the kernel can tell in one call.
+	if (v.Dir == "" || !Holds(v.At, rest)) && rest == filepath.Clean(rest) && hasNoLink(rest) {
+		return rest, nil
+	}
+
 	path, rest := splitRoot(cwd, rest)
 	for links := 0; rest != ""; {
 		var part string

@@ -84,6 +84,7 @@ func TestResolvePathsThatDoNotExist(t *testing.T) {
 	dir := sample(t)
 	for name, want := range map[string]string{
 		"dangling": "/a/new", "dangling/x": "/a/new/x", "deep/x/y": "/a/b/x/y", "none/../deep": "/a/b", "~x": "/~x",
+		"none/x": "/none/x", "a/b/none": "/a/b/none", "none/../a//b/": "/a/b",
 	} {
 		if got, err := Resolve(dir, name); got != dir+want {
 			t.Errorf("%s resolves to %s (%v), want %s", name, got, err, want)

@@ -30,6 +30,15 @@ func openat2(path string, flags uint64, fallback func(string) (*os.File, error))
 	return nil, pathError(path, err)
 }
 
+// hasNoLink reports whether an absolute path is known to pass through no symbolic link, as far as it exists.
+func hasNoLink(path string) bool {
+	fd, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+	if err == nil {
+		unix.Close(fd)
+	}
+	return err == nil || errors.Is(err, unix.ENOENT)
+}
+
 // copyXattrs copies extended attributes, which hold access control lists and security labels.
 func copyXattrs(to, from *os.File) error {
 	buf := make([]byte, 64<<10) // the kernel's limit for the list, and for each value
