@@ -55,3 +55,14 @@ func TestImportsPointDown(t *testing.T) {
 		t.Fatal(err)
 	}
 }
+
+// With more imports it would be initialised later, and save nothing.
+func TestPrefaultImportsOnlyWhatIsReadyFirst(t *testing.T) {
+	imports, err := exec.Command("go", "list", "-f", `{{join .Imports "\n"}}`, "./sys/prefault").Output()
+	late := slices.DeleteFunc(strings.Fields(string(imports)), func(name string) bool {
+		return slices.Contains([]string{"runtime", "syscall", "unsafe"}, name)
+	})
+	if err != nil || len(late) > 0 {
+		t.Errorf("sys/prefault imports %v, or its imports cannot be listed (%v)", late, err)
+	}
+}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/belay/belay/internal/cli"
 	"github.com/belay/belay/internal/guard/sandbox"
+	_ "github.com/belay/belay/internal/sys/prefault" // shortens the start
 	"github.com/belay/belay/internal/tools/codemode"
 )
 
