@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/belay/belay/internal/llm"
 	"github.com/belay/belay/internal/llm/llmtest"
 	"github.com/belay/belay/internal/sys/text"
@@ -53,6 +55,9 @@ func measure(a agent, tools string, runs int) (f figures, err error) {
 		return f, err
 	}
 	defer os.RemoveAll(root)
+	if err := uncache(a.binary); err != nil {
+		return f, err
+	}
 	b := box{agent: a, root: root, tools: tools}
 	if _, err := b.run(nil); err != nil { // an agent's first run sets up its home
 		return f, err
@@ -89,6 +94,17 @@ func measure(a agent, tools string, runs int) (f figures, err error) {
 		}
 	}
 	return f, nil
+}
+
+// uncache has the first run read a program from disk, as after a restart. The kernel caches a file that was just
+// linked or copied in larger pieces, and counts all of a piece as resident, which adds several megabytes at random.
+func uncache(program string) error {
+	f, err := os.Open(program)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return errors.Join(f.Sync(), unix.Fadvise(int(f.Fd()), 0, 0, unix.FADV_DONTNEED))
 }
 
 const firstMark = 7_000_000_000
