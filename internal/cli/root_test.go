@@ -37,3 +37,14 @@ func TestASilentPipeIsGivenUp(t *testing.T) {
 		}
 	})
 }
+
+func TestAFolderThatIsCutInTheListOfSessionsSaysSo(t *testing.T) {
+	for path, want := range map[string]string{
+		"/home/ada/project": "/home/ada/project",
+		"/home/ada/.belay/projects/7b666e6efe30eacb/worktrees/job-43b79135cc": "…666e6efe30eacb/worktrees/job-43b79135cc",
+	} {
+		if got := endOfPath(path); got != want {
+			t.Errorf("%s is listed as %q, want %q", path, got, want)
+		}
+	}
+}

@@ -101,9 +101,18 @@ func (o *sessionsOptions) list(ctx context.Context) error {
 		json: o.json, none: "There are no sessions yet; `belay exec` starts one.",
 		header: "ID\tUSED\tTURNS\tOUTCOME\tFOLDER\tPROMPT", row: func(s session.Summary) string {
 			return fmt.Sprintf("%s\t%s\t%d\t%s\t%s\t%s", s.ID, s.Updated.Local().Format("2006-01-02 15:04"), s.Turns, standing(s),
-				text.Line(text.Tail(s.Cwd, 40), 40), text.Line(s.Title, 50))
+				endOfPath(s.Cwd), text.Line(s.Title, 50))
 		},
 	}.print(o.System, summaries)
+}
+
+// endOfPath fits a path into a column, and marks it if its start is left out.
+func endOfPath(path string) string {
+	const width = 40
+	if len(path) > width {
+		path = "…" + text.Tail(path, width-1)
+	}
+	return text.Line(path, width)
 }
 
 func standing(s session.Summary) string {
