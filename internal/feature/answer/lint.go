@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	llmschema "github.com/belay/belay/internal/llm/schema"
 )
 
 // lint refuses two mistakes that the validator would meet only after the model's work was
@@ -71,7 +71,7 @@ func (c checker) follow(node any) error {
 		}
 		if !met {
 			c.refs[ref] = false
-			if err := c.follow(c.target(ref)); err != nil {
+			if err := c.follow(llmschema.Target(c.root, ref)); err != nil {
 				return err
 			}
 			c.refs[ref] = true
@@ -83,24 +83,6 @@ func (c checker) follow(node any) error {
 		}
 	}
 	return nil
-}
-
-// target resolves a JSON Pointer within the schema, and returns nil for any other reference.
-func (c checker) target(ref string) any {
-	tokens := strings.Split(ref, "/")
-	if tokens[0] != "#" {
-		return nil
-	}
-	node := c.root
-	for _, token := range tokens[1:] {
-		object, _ := node.(map[string]any)
-		items, _ := node.([]any)
-		node = object[strings.NewReplacer("~1", "/", "~0", "~").Replace(token)]
-		if i, err := strconv.Atoi(token); err == nil && 0 <= i && i < len(items) {
-			node = items[i]
-		}
-	}
-	return node
 }
 
 func inPlace(schema map[string]any) []any {

@@ -9,6 +9,7 @@ func TestSchemasThatCouldNeverWorkAreRefusedAtOnce(t *testing.T) {
 	for schema, want := range map[string]string{
 		`{"properties":{"a":{"type":"int"}}}`:                                   `"int" is not a JSON type`,
 		`{"$defs":{"a":{"$ref":"#/$defs/b"},"b":{"not":{"$ref":"#/$defs/a"}}}}`: "leads back to itself",
+		`{"$ref":"#/$defs/a%20b","$defs":{"a b":{"$ref":"#/$defs/a%20b"}}}`:     "leads back to itself",
 		`{"$ref":"https://example.invalid/schema.json"}`:                        "remote",
 		`{"$schema":"http://json-schema.org/draft-04/schema#"}`:                 "use draft 2020-12 or draft 7",
 		`{"pattern":"("}`: "pattern",

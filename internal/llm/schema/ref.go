@@ -8,11 +8,14 @@ import (
 	"strings"
 )
 
-// resolve follows a JSON Pointer into the source. Nothing is ever fetched.
-func (t *translator) resolve(ref string) any {
+// Target returns the part of a decoded schema that a $ref names by a JSON Pointer, or nil. Nothing is ever fetched.
+func Target(root any, ref string) any {
 	pointer, err := url.PathUnescape(ref)
 	steps := strings.Split(pointer, "/")
-	at := t.source
+	if err != nil || steps[0] != "#" {
+		return nil
+	}
+	at := root
 	for _, step := range steps[1:] {
 		if i, err := strconv.Atoi(step); err == nil && i >= 0 && i < len(list(at)) {
 			at = list(at)[i]
@@ -20,7 +23,13 @@ func (t *translator) resolve(ref string) any {
 			at = object(at)[strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~")]
 		}
 	}
-	if err != nil || steps[0] != "#" || at == nil {
+	return at
+}
+
+// resolve returns the target of ref in the source, which must have one.
+func (t *translator) resolve(ref string) any {
+	at := Target(t.source, ref)
+	if at == nil {
 		t.fail(fmt.Errorf("its schema refers to %.100q, which is not a part of it", ref))
 	}
 	return at
