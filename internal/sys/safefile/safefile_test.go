@@ -80,6 +80,28 @@ func TestResolveAgreesWithTheKernel(t *testing.T) {
 	})
 }
 
+// A "." in a path keeps it from the shortcut, which is for clean ones.
+func TestTheShortcutAgreesWithResolvingStepByStep(t *testing.T) {
+	dir := sample(t)
+	must(t, os.Symlink("/proc/self/cwd", "magic"))
+	must(t, os.Mkdir("closed", 0))
+	covers := func(path string) bool { return filepath.Base(path) != "b" }
+	views := []View{{}, {At: dir + "/a", Dir: dir + "/a/b", Covers: covers}, {At: dir + "/none", Dir: dir + "/a", Covers: covers}}
+	parts := []string{"", "a", "b", "f", "deep", "abs", "up", "file", "dangling", "magic", "closed", "none", strings.Repeat("n", 300)}
+	for _, view := range views {
+		for i := range len(parts) * len(parts) * len(parts) {
+			name := filepath.Join(dir, parts[i%len(parts)], parts[i/len(parts)%len(parts)], parts[i/len(parts)/len(parts)])
+			for _, followLast := range []bool{true, false} {
+				want, err := view.resolve(dir, "/."+name, followLast)
+				must(t, err)
+				if got, err := view.resolve(dir, name, followLast); got != want {
+					t.Fatalf("%s resolves to %s (%v), want %s", name, got, err, want)
+				}
+			}
+		}
+	}
+}
+
 func TestResolvePathsThatDoNotExist(t *testing.T) {
 	dir := sample(t)
 	for name, want := range map[string]string{
