@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/sys/lazyre"
+	"github.com/belay/belay/internal/sys/userfile"
 )
 
 // HoldsSecrets reports whether a file is, by its name, one of settings or a key.
@@ -39,7 +40,7 @@ func isKey(name string) bool {
 
 // learn adds the secrets in a file of that name.
 func (s *Set) learn(name, raw string) {
-	content := decode(raw)
+	content := userfile.Text(raw)
 	s.learnKeys(name, content)
 	switch whole := strings.TrimSpace(content); {
 	case isSettings(strings.ToLower(name)):

@@ -1,18 +1,15 @@
 package secret
 
 import (
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/belay/belay/internal/sys/userfile"
 )
 
 const (
@@ -174,28 +171,9 @@ func (f *finder) read(path string) {
 	now := versionOf(path)
 	if known, ok := f.files[path]; known != now && (ok || len(f.files) < maxFiles) {
 		f.files[path] = now
-		f.learn(filepath.Base(path), read(path, maxFileBytes))
+		raw, _ := userfile.Head(path, maxFileBytes)
+		f.learn(filepath.Base(path), raw)
 	}
-}
-
-// read returns the start of a regular file, or "". It never waits on a named pipe.
-func read(path string, limit int64) string {
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return ""
-	}
-	defer f.Close()
-	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	data, _ := io.ReadAll(io.LimitReader(f, limit))
-	return string(data)
-}
-
-// decode returns a file's text as the file tools show it: without a byte-order mark, and in UTF-8 if that said UTF-16.
-func decode(content string) string {
-	text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), content) // it replaces broken UTF-16
-	return text
 }
 
 // mentions returns the words of text that are the paths of files which hold secrets.

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/belay/belay/internal/sys/userfile"
 )
 
 // HasMask reports whether a call's arguments may hold a mask.
@@ -19,7 +21,8 @@ func (s *Set) Unmask(input json.RawMessage, writes []string) (json.RawMessage, e
 	}
 	contents := make([]string, len(writes))
 	for i, path := range writes {
-		contents[i] = decode(read(path, maxEditedBytes))
+		raw, _ := userfile.Head(path, maxEditedBytes)
+		contents[i] = userfile.Text(raw)
 		s.learnKeys("", contents[i]) // an earlier run may have shown their masks
 	}
 	inAll := func(text string) bool {

@@ -16,17 +16,40 @@ import (
 // Read returns the file at path as by [Decode]. A file of more than limit bytes is an error, and so
 // is anything but a regular file: a pipe or device in a cloned repository must not stall a run.
 func Read(path string, limit int64) (string, error) {
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	f, err := openRegular(path)
 	if err != nil {
 		return "", err
 	}
 	defer f.Close()
-	if info, err := f.Stat(); err != nil {
-		return "", err
-	} else if !info.Mode().IsRegular() {
-		return "", fmt.Errorf("%s is not a regular file", path)
-	}
 	return ReadAll(f, path, limit)
+}
+
+// Head returns up to limit bytes of a regular file as they are, or "", and reports whether that is surely all of it.
+// Like [Read], it never waits on a named pipe.
+func Head(path string, limit int64) (content string, whole bool) {
+	f, err := openRegular(path)
+	if err != nil {
+		return "", false
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, limit))
+	return string(data), err == nil && int64(len(data)) < limit
+}
+
+func openRegular(path string) (*os.File, error) {
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	info, err := f.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = fmt.Errorf("%s is not a regular file", path)
+	}
+	if err != nil {
+		f.Close()
+		return nil, err
+	}
+	return f, nil
 }
 
 // ReadAll is like [Read] for a stream, which errors call name.
@@ -50,12 +73,17 @@ func TooLarge(name string, limit int64) error {
 	return fmt.Errorf("%s is larger than the limit of %d %s; shorten it", name, n, unit)
 }
 
-// Decode returns data with LF line endings and no byte-order mark. A mark says that it is UTF-8 or UTF-16. No encoding
-// is guessed, so other bytes stay as they are, for [CheckUTF8] to name.
+// Text returns content without its byte-order mark, and in UTF-8 if that said UTF-16. No encoding is guessed, so other
+// bytes stay as they are, for [CheckUTF8] to name.
+func Text(content string) string {
+	s, _, _ := transform.String(unicode.BOMOverride(transform.Nop), content) // it replaces broken UTF-16
+	return s
+}
+
+// Decode is [Text] with LF line endings.
 func Decode(data []byte) string {
-	s, _, _ := transform.String(unicode.BOMOverride(transform.Nop), string(data)) // it replaces broken UTF-16
-	s = strings.ReplaceAll(strings.TrimLeft(s, "\ufeff"), "\r\n", "\n")           // some tools add a second mark
-	return strings.ReplaceAll(s, "\r", "\n")
+	s := strings.TrimLeft(Text(string(data)), "\ufeff") // some tools add a second mark
+	return strings.ReplaceAll(strings.ReplaceAll(s, "\r\n", "\n"), "\r", "\n")
 }
 
 // CheckUTF8 names the first line of a decoded file that is in some other encoding. A NUL counts, since UTF-16 without

@@ -1,11 +1,11 @@
 package layout
 
 import (
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
+
+	"github.com/belay/belay/internal/sys/userfile"
 )
 
 const maxSmallFile = 1 << 20
@@ -18,18 +18,7 @@ func ReadSmall(path string) string {
 }
 
 // ReadWhole is [ReadSmall], and also reports whether that is all of the file.
-func ReadWhole(path string) (text string, whole bool) {
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return "", false
-	}
-	defer f.Close()
-	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
-		return "", false
-	}
-	data, err := io.ReadAll(io.LimitReader(f, maxSmallFile))
-	return string(data), err == nil && len(data) < maxSmallFile
-}
+func ReadWhole(path string) (text string, whole bool) { return userfile.Head(path, maxSmallFile) }
 
 // RemoveTree removes dir even if it holds folders that their owner may not write or list, as Go's
 // module cache and an overlay's work folder do.
