@@ -8,6 +8,7 @@ import (
 	"github.com/belay/belay/internal/event"
 	"github.com/belay/belay/internal/guard/policy/program"
 	"github.com/belay/belay/internal/guard/shellparse"
+	"github.com/belay/belay/internal/sys/slashpath"
 	"github.com/belay/belay/internal/sys/text"
 )
 
@@ -71,7 +72,7 @@ func (j *judge) file(u use) {
 				Verdict: Ask, Source: SourceProfile, Rule: string(profile), Actionable: true,
 				Reason: j.describe(u) + " needs approval", Remedy: useWorker,
 			}}
-			if within(j.places.workspaceKey, key) {
+			if slashpath.Within(j.places.workspaceKey, key) {
 				o.scope = verbWrite.of("{workspace}/**")
 			}
 			j.object(s, o)
@@ -189,7 +190,7 @@ func (j *judge) commandFile(f program.File, dirs []string, sandboxed bool) {
 		} else {
 			u.path = j.places.resolve(name)
 		}
-		u.scratch = u.sandboxed && j.isScratch(u.path, f.Text) && (!f.Tree || !within(u.path, j.places.workspace))
+		u.scratch = u.sandboxed && j.isScratch(u.path, f.Text) && (!f.Tree || !slashpath.Within(u.path, j.places.workspace))
 		if folder, ok := strings.CutSuffix(u.path, "{}"); ok && f.Found && !j.inside(j.places.key(u.path), u.write) {
 			u.path, u.tree = path.Clean(folder), u.tree || !f.Dynamic
 		}
@@ -205,14 +206,14 @@ func (p *Policy) IsScratch(path string) bool { return p.isScratch(clean(path), "
 func (p *Policy) isScratch(name, spelling string) bool {
 	l := p.places
 	top := func(name string) string {
-		if !within(l.temp, name) || name == l.temp {
+		if !slashpath.Within(l.temp, name) || name == l.temp {
 			return ""
 		}
 		first, _, _ := strings.Cut(name[len(l.temp)+1:], "/")
 		return l.temp + "/" + first
 	}
 	switch mine := top(name); {
-	case !within(l.temp, name) || within(l.workspace, name):
+	case !slashpath.Within(l.temp, name) || slashpath.Within(l.workspace, name):
 		return false
 	case mine == "":
 		return true

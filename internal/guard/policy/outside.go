@@ -7,6 +7,7 @@ import (
 
 	"github.com/belay/belay/internal/guard/policy/program"
 	"github.com/belay/belay/internal/guard/shellparse"
+	"github.com/belay/belay/internal/sys/slashpath"
 )
 
 // findRiders gives a caveat to each command that needs to run outside the sandbox and brings along
@@ -49,7 +50,7 @@ func (j *judge) inOwnRepository(c *command) bool {
 		}
 		for dir = l.resolve(dir); ; dir = path.Dir(dir) {
 			// Git takes a name that is no remote's for a path.
-			if !within(l.workspaceKey, l.key(dir)) || c.Remote != "" && j.shell.Holds(dir, c.Remote, c.Remote+".git") {
+			if !slashpath.Within(l.workspaceKey, l.key(dir)) || c.Remote != "" && j.shell.Holds(dir, c.Remote, c.Remote+".git") {
 				return false
 			}
 			if l.key(dir) == l.workspaceKey {

@@ -11,6 +11,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/belay/belay/internal/guard/shellparse"
+	"github.com/belay/belay/internal/sys/slashpath"
 )
 
 // credentials lists what nothing may read or write, relative to the user's home.
@@ -81,7 +82,7 @@ func newPlaces(goos string, spec *Spec) (*places, error) {
 	}
 	for _, given := range spec.Protect {
 		glob := strings.TrimPrefix(strings.TrimPrefix(clean(given), l.workspace+"/"), l.origin+"/")
-		if given == "" || !doublestar.ValidatePattern(glob) || shellparse.IsAbs(glob) || within("..", glob) {
+		if given == "" || !doublestar.ValidatePattern(glob) || shellparse.IsAbs(glob) || slashpath.Within("..", glob) {
 			return nil, fmt.Errorf("cannot protect %q; give a glob inside the workspace, such as tests/** or **/*_test.go", given)
 		}
 		if glob == "." {
@@ -109,7 +110,7 @@ func (l *places) aliasesOf(name string) (others []string) {
 	}
 	for _, other := range l.aliases(filepath.FromSlash(name)) {
 		// A folder of Belay's home may be mounted as the workspace.
-		if other = clean(other); !within(other, l.workspace) {
+		if other = clean(other); !slashpath.Within(other, l.workspace) {
 			others = append(others, other)
 		}
 	}
@@ -151,7 +152,7 @@ func (l *places) show(name string) string {
 	if rest, ok := strings.CutPrefix(name, l.workspace+"/"); ok {
 		return rest
 	}
-	if l.home != "/" && within(l.home, name) {
+	if l.home != "/" && slashpath.Within(l.home, name) {
 		return "~" + name[len(l.home):]
 	}
 	return name
@@ -159,11 +160,11 @@ func (l *places) show(name string) string {
 
 // secret returns the hidden place in which key lies, or "".
 func (l *places) secret(key string) string {
-	if within(l.belayKey, key) && !l.inWorktree(key) && !l.inAny(l.readable, key) {
+	if slashpath.Within(l.belayKey, key) && !l.inWorktree(key) && !l.inAny(l.readable, key) {
 		return l.belayHome
 	}
 	for i, secret := range l.secretKeys {
-		if within(secret, key) {
+		if slashpath.Within(secret, key) {
 			return l.secrets[i]
 		}
 	}
@@ -175,15 +176,15 @@ func (l *places) secret(key string) string {
 
 // inWorktree reports whether key lies in a workspace that is itself inside Belay's home.
 func (l *places) inWorktree(key string) bool {
-	return within(l.workspaceKey, key) && !within(l.workspaceKey, l.belayKey)
+	return slashpath.Within(l.workspaceKey, key) && !slashpath.Within(l.workspaceKey, l.belayKey)
 }
 
 // secretBelow returns a hidden place that lies below the folder key, or "".
 func (l *places) secretBelow(key string) string {
-	if i := slices.IndexFunc(l.secretKeys, func(secret string) bool { return within(key, secret) }); i >= 0 {
+	if i := slices.IndexFunc(l.secretKeys, func(secret string) bool { return slashpath.Within(key, secret) }); i >= 0 {
 		return l.secrets[i]
 	}
-	if within(key, l.belayKey) {
+	if slashpath.Within(key, l.belayKey) {
 		return l.belayHome
 	}
 	return ""
@@ -192,11 +193,11 @@ func (l *places) secretBelow(key string) string {
 // control returns the controlling file or folder that writing to key would change, or "". With
 // tree, all that lies below key is written too.
 func (l *places) control(key string, tree bool) string {
-	if within(l.belayKey, key) && !l.inWorktree(key) {
+	if slashpath.Within(l.belayKey, key) && !l.inWorktree(key) {
 		return l.belayHome
 	}
 	for _, control := range l.controls {
-		if c := l.key(control); within(c, key) || tree && within(key, c) {
+		if c := l.key(control); slashpath.Within(c, key) || tree && slashpath.Within(key, c) {
 			return control
 		}
 	}
@@ -220,7 +221,7 @@ func (l *places) control(key string, tree bool) string {
 
 // local returns the part of key whose names count: those that lead to the workspace do not.
 func (l *places) local(key string) string {
-	if within(l.workspaceKey, key) {
+	if slashpath.Within(l.workspaceKey, key) {
 		return key[len(strings.TrimSuffix(l.workspaceKey, "/")):]
 	}
 	return key
@@ -233,7 +234,7 @@ func (l *places) protected(key string, tree bool) string {
 		return ""
 	}
 	for _, glob := range l.protect {
-		if pattern := l.fold(glob); matchTree(pattern, rest) || tree && within(rest, pattern) {
+		if pattern := l.fold(glob); matchTree(pattern, rest) || tree && slashpath.Within(rest, pattern) {
 			return glob
 		}
 	}
@@ -243,9 +244,9 @@ func (l *places) protected(key string, tree bool) string {
 // unfitToWrite says why dir cannot be a write root, or returns "".
 func (l *places) unfitToWrite(dir string) string {
 	switch key := l.key(dir); {
-	case within(key, l.key(l.home)) || strings.HasSuffix(key, "/") || strings.HasSuffix(key, ":"):
+	case slashpath.Within(key, l.key(l.home)) || strings.HasSuffix(key, "/") || strings.HasSuffix(key, ":"):
 		return "is the root or the home folder, or contains it"
-	case within(key, l.belayKey):
+	case slashpath.Within(key, l.belayKey):
 		return "is Belay's home, or contains it"
 	case l.secret(key) != "" || l.control(key, false) != "":
 		return "is under a hard deny"
@@ -254,13 +255,7 @@ func (l *places) unfitToWrite(dir string) string {
 }
 
 func (l *places) inAny(dirs []string, key string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return within(l.key(dir), key) })
-}
-
-// within reports whether name is dir, or lies below it.
-func within(dir, name string) bool {
-	rest, ok := strings.CutPrefix(name, dir)
-	return ok && (rest == "" || rest[0] == '/' || strings.HasSuffix(dir, "/"))
+	return slices.ContainsFunc(dirs, func(dir string) bool { return slashpath.Within(l.key(dir), key) })
 }
 
 // matchTree reports whether a valid glob matches name, or a folder above it.

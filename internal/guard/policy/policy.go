@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/guard/shellparse"
+	"github.com/belay/belay/internal/sys/slashpath"
 )
 
 // Mode is the value of --permission-mode.
@@ -231,12 +232,12 @@ func (p *Policy) Readable(path string) bool {
 // inside reports whether a path lies in the workspace, or a root that is open to that use.
 func (p *Policy) inside(key string, write bool) bool {
 	l := p.places
-	return within(l.workspaceKey, key) || l.inAny(p.writeRoots, key) || p.inScratch(key) ||
+	return slashpath.Within(l.workspaceKey, key) || l.inAny(p.writeRoots, key) || p.inScratch(key) ||
 		!write && (l.inAny(p.readRoots, key) || l.inAny(l.readable, key))
 }
 
 func (p *Policy) inScratch(key string) bool {
-	return p.scratch != "" && within(p.places.key(p.scratch), key)
+	return p.scratch != "" && slashpath.Within(p.places.key(p.scratch), key)
 }
 
 func (p *Policy) sandboxed() bool { return p.spec.Sandbox.Files || p.spec.Sandbox.Network }

@@ -11,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/belay/belay/internal/sys/slashpath"
 )
 
 type verb string
@@ -81,7 +83,7 @@ func (r *Rule) compile() error {
 		if !doublestar.ValidatePattern(r.pattern) {
 			return errors.New("its glob has an unclosed [ or {, or ends in a backslash")
 		}
-		if strings.LastIndex(r.pattern, "{workspace}") > 0 || strings.HasPrefix(r.pattern, "{workspace}") && !within("{workspace}", r.pattern) {
+		if strings.LastIndex(r.pattern, "{workspace}") > 0 || strings.HasPrefix(r.pattern, "{workspace}") && !slashpath.Within("{workspace}", r.pattern) {
 			return errors.New("{workspace} can only start a path, as in {workspace}/docs/**")
 		}
 	case verbFetch:

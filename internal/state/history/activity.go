@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/state/snapshot"
+	"github.com/belay/belay/internal/sys/slashpath"
 )
 
 // Activity is what an entry's maker is doing, and so which changes can be its own.
@@ -23,7 +24,7 @@ type Activity struct {
 }
 
 func (a Activity) writes(path string) bool {
-	return slices.ContainsFunc(a.Paths, func(p string) bool { return within(p, path) || within(path, p) })
+	return slices.ContainsFunc(a.Paths, func(p string) bool { return slashpath.Within(p, path) || slashpath.Within(path, p) })
 }
 
 // claim returns whose a change to path is, if it comes during a.

@@ -27,6 +27,7 @@ import (
 	"github.com/belay/belay/internal/sys/atomicfile"
 	"github.com/belay/belay/internal/sys/fault"
 	"github.com/belay/belay/internal/sys/filelock"
+	"github.com/belay/belay/internal/sys/slashpath"
 )
 
 // History is the entries of one workspace. They are kept beside its snapshots.
@@ -299,12 +300,7 @@ type Paths []string
 
 // Choose reports whether a path is among them.
 func (p Paths) Choose(path string) bool {
-	return len(p) == 0 || slices.ContainsFunc(p, func(named string) bool { return named == "." || within(named, path) })
-}
-
-func within(dir, path string) bool {
-	rest, ok := strings.CutPrefix(path, dir)
-	return ok && (rest == "" || rest[0] == '/')
+	return len(p) == 0 || slices.ContainsFunc(p, func(named string) bool { return named == "." || slashpath.Within(named, path) })
 }
 
 // isHeld reports whether a process is working on the entry.

@@ -220,7 +220,7 @@ func (w *writer) create(dir *os.Root, name string, s Step, content []byte, old f
 		return err
 	}
 	if old != nil {
-		filestat.CopyOwner(f, old)
+		_ = filestat.CopyOwner(f, old) // if this user may
 	}
 	if s.To.IsBulky() {
 		err = copyFrom(f, w.Store.KeptFile(s.Path, s.To))

@@ -99,9 +99,11 @@ func Shared(info fs.FileInfo) bool {
 	return ok && raw.Nlink > 1
 }
 
-// CopyOwner gives f the owner of another file, if this user may.
-func CopyOwner(f *os.File, from fs.FileInfo) {
-	if raw, ok := from.Sys().(*syscall.Stat_t); ok {
-		_ = f.Chown(int(raw.Uid), int(raw.Gid))
+// CopyOwner gives f the owner of another file.
+func CopyOwner(f *os.File, from fs.FileInfo) error {
+	raw, ok := from.Sys().(*syscall.Stat_t)
+	if !ok {
+		return errors.ErrUnsupported
 	}
+	return f.Chown(int(raw.Uid), int(raw.Gid))
 }

@@ -52,4 +52,4 @@ func Lstat(path string) (Stat, error) {
 func Shared(fs.FileInfo) bool { return false }
 
 // CopyOwner does nothing, since a new file inherits its folder's permissions.
-func CopyOwner(*os.File, fs.FileInfo) {}
+func CopyOwner(*os.File, fs.FileInfo) error { return nil }

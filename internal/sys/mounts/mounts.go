@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/belay/belay/internal/sys/slashpath"
 )
 
 // Table is the machine's mounts at one moment.
@@ -76,6 +78,5 @@ func same(a, b string) bool {
 
 // below returns the part of path that follows dir, if it lies there.
 func below(dir, path string) (string, bool) {
-	rest, ok := strings.CutPrefix(path, dir)
-	return rest, ok && (rest == "" || rest[0] == '/' || dir == "/")
+	return strings.TrimPrefix(path, dir), slashpath.Within(dir, path)
 }

@@ -13,11 +13,6 @@ import (
 
 func hardLinked(_ *os.File, info fs.FileInfo) bool { return info.Sys().(*syscall.Stat_t).Nlink > 1 }
 
-func copyOwner(to *os.File, from fs.FileInfo) error {
-	stat := from.Sys().(*syscall.Stat_t)
-	return to.Chown(int(stat.Uid), int(stat.Gid))
-}
-
 // rename moves a file between folders, through the handles on them.
 func rename(fromDir *os.Root, from string, toDir *os.Root, to string) error {
 	src, err := fromDir.Open(".")

@@ -12,8 +12,5 @@ func hardLinked(f *os.File, _ fs.FileInfo) bool {
 	return err != nil || info.NumberOfLinks > 1
 }
 
-// copyOwner does nothing: a new file takes its access rights from its folder.
-func copyOwner(*os.File, fs.FileInfo) error { return nil }
-
 // rename goes by path, as package os cannot rename from one root to another.
 func rename(_ *os.Root, from string, _ *os.Root, to string) error { return os.Rename(from, to) }

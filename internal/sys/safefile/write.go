@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/belay/belay/internal/sys/filestat"
 )
 
 // errCannotReplace means that a new file could not pass for the old one.
@@ -65,7 +67,7 @@ func (b *Batch) create(dir *os.Root, path string, data []byte) error {
 func (b *Batch) replace(dir *os.Root, path string, old *os.File, info fs.FileInfo, data []byte) error {
 	temp, err := writeTemp(dir, data, 0o600, func(f *os.File) error {
 		// The mode comes last, because a change of owner clears the set-ID bits.
-		if errors.Join(copyOwner(f, info), copyXattrs(f, old), f.Chmod(info.Mode())) != nil {
+		if errors.Join(filestat.CopyOwner(f, info), copyXattrs(f, old), f.Chmod(info.Mode())) != nil {
 			return errCannotReplace
 		}
 		return nil
