@@ -17,6 +17,7 @@ import (
 	"github.com/belay/belay/internal/spec"
 	"github.com/belay/belay/internal/sys/proc"
 	"github.com/belay/belay/internal/sys/safefile"
+	"github.com/belay/belay/internal/sys/sleep"
 )
 
 // rewatchAfter is how long a watch that could not start waits to try again.
@@ -44,10 +45,7 @@ func (d *Daemon) StartUnattended(say func(string)) (stop func(), err error) {
 				if err := d.watch(ctx, safefile.Real(dir), func(line string) { say(filepath.Base(dir) + ": " + line) }); err != nil {
 					say("cannot watch " + dir + ": " + err.Error())
 				}
-				select {
-				case <-ctx.Done():
-				case <-time.After(rewatchAfter):
-				}
+				sleep.For(ctx, rewatchAfter)
 			}
 		})
 	}

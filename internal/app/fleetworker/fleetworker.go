@@ -31,6 +31,7 @@ import (
 	"github.com/belay/belay/internal/sys/fault"
 	"github.com/belay/belay/internal/sys/proc"
 	"github.com/belay/belay/internal/sys/safefile"
+	"github.com/belay/belay/internal/sys/sleep"
 	"github.com/belay/belay/internal/sys/text"
 	"github.com/belay/belay/internal/work/fleet"
 	"github.com/belay/belay/internal/work/fleet/mirror"
@@ -326,10 +327,7 @@ func feed(ctx context.Context, js *jobs.Jobs, id string, lease fleet.Lease) {
 				continue
 			}
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(500 * time.Millisecond):
-		}
+		sleep.For(ctx, 500*time.Millisecond)
 	}
 }
 

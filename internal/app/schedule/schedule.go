@@ -20,6 +20,7 @@ import (
 	"github.com/belay/belay/internal/sys/filelock"
 	"github.com/belay/belay/internal/sys/proc"
 	"github.com/belay/belay/internal/sys/safefile"
+	"github.com/belay/belay/internal/sys/sleep"
 	"github.com/belay/belay/internal/work/job"
 )
 
@@ -236,10 +237,7 @@ func (b Book) Serve(ctx context.Context, say func(string)) {
 		if err != nil && ctx.Err() == nil {
 			say(err.Error())
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(time.Until(wake)):
-		}
+		sleep.For(ctx, time.Until(wake))
 	}
 }
 

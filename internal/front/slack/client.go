@@ -19,6 +19,7 @@ import (
 
 	"github.com/belay/belay/internal/state/config"
 	"github.com/belay/belay/internal/sys/fault"
+	"github.com/belay/belay/internal/sys/sleep"
 	"github.com/belay/belay/internal/sys/text"
 )
 
@@ -114,7 +115,7 @@ func (c *client) send(ctx context.Context, method string, form url.Values, out a
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	for sleep(ctx, max(time.Until(g.closed), g.pace.Reserve().Delay())) {
+	for sleep.For(ctx, max(time.Until(g.closed), g.pace.Reserve().Delay())) {
 		resp, body, err := c.post(ctx, method, form)
 		if err != nil {
 			return nil, c.unreachable(err)
@@ -186,13 +187,4 @@ func withoutURL(err error) error {
 
 func (c *client) unreachable(cause error) error {
 	return fault.New("slack_unreachable", "cannot reach Slack at %s (%w); check the network and channels.slack.apiUrl", config.MaskURL(c.base), cause)
-}
-
-// sleep reports whether ctx outlasted d.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

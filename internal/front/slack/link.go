@@ -15,6 +15,7 @@ import (
 
 	"github.com/belay/belay/internal/state/store"
 	"github.com/belay/belay/internal/sys/fault"
+	"github.com/belay/belay/internal/sys/sleep"
 )
 
 const (
@@ -94,7 +95,7 @@ func (l *link) run(ctx context.Context) {
 			}
 			l.report(store.SlackConnecting, err)
 		}
-		if !sleep(ctx, backOff(failures)) {
+		if !sleep.For(ctx, backOff(failures)) {
 			return
 		}
 	}
@@ -203,7 +204,7 @@ func (l *link) dial(ctx context.Context) (*websocket.Conn, error) {
 }
 
 func keepAlive(ctx context.Context, conn *websocket.Conn) error {
-	for sleep(ctx, pingEvery) {
+	for sleep.For(ctx, pingEvery) {
 		limited, cancel := context.WithTimeout(ctx, pingLimit)
 		err := conn.Ping(limited)
 		if cancel(); err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/belay/belay/internal/state/store"
 	"github.com/belay/belay/internal/sys/fault"
+	"github.com/belay/belay/internal/sys/sleep"
 )
 
 // How much is looked through for messages that came while there was no socket.
@@ -39,13 +40,13 @@ func (l *link) keepUp(ctx context.Context, since time.Time) error {
 		if err == nil {
 			break
 		}
-		if !sleep(ctx, backOff(failures)) {
+		if !sleep.For(ctx, backOff(failures)) {
 			return nil
 		}
 		l.f.d.Log.Warn("slack history not fetched", "agent", l.agent, "error", err)
 	}
 	// The wall clock is read before the wait, so that a machine which sleeps through it does not skip that time.
-	for alive := time.Now(); sleep(ctx, markEvery); alive = time.Now() {
+	for alive := time.Now(); sleep.For(ctx, markEvery); alive = time.Now() {
 		if _, err := l.client.identify(ctx); fault.Code(err) == codeBadToken {
 			return err
 		}

@@ -20,6 +20,7 @@ import (
 	"github.com/belay/belay/internal/define"
 	"github.com/belay/belay/internal/state/config"
 	"github.com/belay/belay/internal/state/store"
+	"github.com/belay/belay/internal/sys/sleep"
 	"github.com/belay/belay/internal/sys/text"
 )
 
@@ -95,7 +96,7 @@ func (f *Front) Serve() {
 	f.resumed = nil
 	f.listeners.Go(f.follow)
 	f.listeners.Go(func() {
-		for sleep(f.listening, watchEvery) {
+		for sleep.For(f.listening, watchEvery) {
 			if now := f.stamp(); now != seen || slices.ContainsFunc(f.missing, f.exists) {
 				seen = now
 				f.configure()

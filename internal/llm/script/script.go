@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/llm"
+	"github.com/belay/belay/internal/sys/sleep"
 	"github.com/belay/belay/internal/sys/userfile"
 )
 
@@ -102,10 +103,8 @@ func (p *Provider) Stream(ctx context.Context, req *llm.Request, onDelta func(ll
 		return nil, &llm.Error{Kind: llm.FailRequest, Message: fmt.Sprintf("the script has no step %d; add one", len(p.steps)+1)}
 	}
 	step := p.steps[n-1]
-	select {
-	case <-ctx.Done():
+	if !sleep.For(ctx, time.Duration(step.DelayMs)*time.Millisecond) {
 		return nil, context.Cause(ctx)
-	case <-time.After(time.Duration(step.DelayMs) * time.Millisecond):
 	}
 	if step.Error != "" {
 		return nil, &llm.Error{Kind: llm.FailServer, Message: step.Error}

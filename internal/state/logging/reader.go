@@ -9,6 +9,8 @@ import (
 	"os"
 	"slices"
 	"time"
+
+	"github.com/belay/belay/internal/sys/sleep"
 )
 
 const (
@@ -65,10 +67,8 @@ func (r *Reader) Follow(ctx context.Context, show func(Record) error) error {
 		if err := r.poll(show); err != nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, pollInterval) {
 			return context.Cause(ctx)
-		case <-time.After(pollInterval):
 		}
 	}
 }

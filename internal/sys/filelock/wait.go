@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/belay/belay/internal/sys/sleep"
 )
 
 // The kernel's own wait cannot be canceled, so this one polls.
@@ -28,10 +30,7 @@ func OpenWithin(ctx context.Context, path string, flag int, limit time.Duration)
 		if f, err := Open(path, flag); !errors.Is(err, ErrHeld) {
 			return f, err
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(pollEvery):
-		}
+		sleep.For(ctx, pollEvery)
 	}
 	return nil, context.Cause(ctx)
 }

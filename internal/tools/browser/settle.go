@@ -9,6 +9,8 @@ import (
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
+
+	"github.com/belay/belay/internal/sys/sleep"
 )
 
 const (
@@ -75,10 +77,8 @@ func (b *Browser) settle(ctx context.Context) {
 		} else if asked.Sub(since) >= quietPeriod {
 			return
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, settlePoll) {
 			return
-		case <-time.After(settlePoll):
 		}
 	}
 }

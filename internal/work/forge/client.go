@@ -15,6 +15,7 @@ import (
 
 	"github.com/belay/belay/internal/sys/fault"
 	"github.com/belay/belay/internal/sys/lazyre"
+	"github.com/belay/belay/internal/sys/sleep"
 	"github.com/belay/belay/internal/sys/text"
 )
 
@@ -149,10 +150,8 @@ func (c *client) exchange(ctx context.Context, method, address string, body fiel
 		if c.onWait != nil {
 			c.onWait(time.Now().Add(wait))
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, wait) {
 			return r, context.Cause(ctx)
-		case <-time.After(wait):
 		}
 	}
 }

@@ -6,11 +6,12 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/run"
+	"github.com/belay/belay/internal/sys/sleep"
 )
 
 // feed passes on the turns that are sent, until the job is closed. What fails is tried again.
 func (r *runner) feed(ctx context.Context, inbox *run.Inbox) {
-	for fed := 0; pause(ctx); {
+	for fed := 0; sleep.For(ctx, pollEvery); {
 		j, err := r.load(ctx, r.Job.ID)
 		if err != nil {
 			continue

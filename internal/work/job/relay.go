@@ -15,6 +15,7 @@ import (
 	"github.com/belay/belay/internal/run/receipt"
 	"github.com/belay/belay/internal/sys/fault"
 	"github.com/belay/belay/internal/sys/filelock"
+	"github.com/belay/belay/internal/sys/sleep"
 )
 
 // relayRetryLimit is how long a relay goes on trying to reach the fleet. A later reader of the job starts
@@ -106,7 +107,7 @@ func (s *Store) Relay(ctx context.Context, o Order, caller io.Writer, connect fu
 		case time.Since(lastContact) > relayRetryLimit:
 			return failed
 		default:
-			pause(ctx)
+			sleep.For(ctx, pollEvery)
 		}
 	}
 	return cmp.Or(err, r.end(ctx, nil))

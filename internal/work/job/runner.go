@@ -16,6 +16,7 @@ import (
 	"github.com/belay/belay/internal/state/store"
 	"github.com/belay/belay/internal/sys/fault"
 	"github.com/belay/belay/internal/sys/filelock"
+	"github.com/belay/belay/internal/sys/sleep"
 )
 
 const (
@@ -188,7 +189,7 @@ func (r *runner) emit(ctx context.Context, e event.Event) {
 
 // watch stops the run once the record says to, or its owner has died.
 func (r *runner) watch(ctx context.Context) {
-	for pause(ctx) {
+	for sleep.For(ctx, pollEvery) {
 		if r.Owner != 0 && r.Owner != os.Getppid() {
 			r.cancel(run.Interrupt(syscall.SIGHUP))
 		}
@@ -204,14 +205,4 @@ func (r *runner) warn(format string, args ...any) {
 		j.Warnings = append(j.Warnings, fmt.Sprintf(format, args...))
 		return nil
 	})
-}
-
-// pause reports whether ctx outlasted the wait for the next poll.
-func pause(ctx context.Context) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(pollEvery):
-		return true
-	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/belay/belay/internal/event"
 	"github.com/belay/belay/internal/state/store"
+	"github.com/belay/belay/internal/sys/sleep"
 	"github.com/belay/belay/internal/view"
 )
 
@@ -58,7 +59,7 @@ func (r *runner) takeSlot(ctx context.Context, take func(*Job)) error {
 		} else if err != nil {
 			return err
 		}
-		if !pause(ctx) {
+		if !sleep.For(ctx, pollEvery) {
 			return context.Cause(ctx)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"go.temporal.io/sdk/converter"
 
 	"github.com/belay/belay/internal/event"
+	"github.com/belay/belay/internal/sys/sleep"
 	"github.com/belay/belay/internal/work/fleet"
 )
 
@@ -53,7 +54,7 @@ func (r pageRun) Get(ctx context.Context, rows any) error {
 	if r.forgotten {
 		return serviceerror.NewNotFound("no such workflow")
 	}
-	wait(ctx, time.Minute)
+	sleep.For(ctx, time.Minute)
 	return answer(`[{"job_id": "50", "outcome": "verified_success"}]`).Get(rows)
 }
 

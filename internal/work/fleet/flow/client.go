@@ -13,6 +13,7 @@ import (
 
 	"github.com/belay/belay/internal/event"
 	"github.com/belay/belay/internal/sys/fault"
+	"github.com/belay/belay/internal/sys/sleep"
 	"github.com/belay/belay/internal/work/fleet"
 	"github.com/belay/belay/internal/work/job"
 )
@@ -22,16 +23,6 @@ const (
 	retryPause = 250 * time.Millisecond
 	lookEvery  = 500 * time.Millisecond
 )
-
-// wait reports whether ctx outlasted d.
-func wait(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}
 
 func query(ctx context.Context, c client.Client, id string, answer any, name string, args ...any) error {
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
@@ -66,7 +57,7 @@ func await(ctx context.Context, c client.Client, id string, result any) error {
 		if _, ended := errors.AsType[*temporal.WorkflowExecutionError](err); err == nil || ended || notFound(err) {
 			return err
 		}
-		if !wait(ctx, time.Second) {
+		if !sleep.For(ctx, time.Second) {
 			return context.Cause(ctx)
 		}
 	}

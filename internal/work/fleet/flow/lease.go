@@ -11,6 +11,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
+	"github.com/belay/belay/internal/sys/sleep"
 	"github.com/belay/belay/internal/work/fleet"
 )
 
@@ -44,7 +45,7 @@ func (l *lease) Confirm(ctx context.Context, report fleet.Report) error {
 		if err := l.beat(ctx); err == nil || errors.Is(err, fleet.ErrLost) {
 			return err
 		}
-		if !wait(ctx, retryPause) {
+		if !sleep.For(ctx, retryPause) {
 			return context.Cause(ctx)
 		}
 	}
@@ -53,7 +54,7 @@ func (l *lease) Confirm(ctx context.Context, report fleet.Report) error {
 // keep beats at most once a second while there is news, and otherwise often enough to hear of a cancel.
 func (l *lease) keep(ctx context.Context) {
 	quiet := min(l.info.HeartbeatTimeout/4, 3*time.Second)
-	for wait(ctx, min(quiet, time.Second)) && !errors.Is(l.beat(ctx), fleet.ErrLost) {
+	for sleep.For(ctx, min(quiet, time.Second)) && !errors.Is(l.beat(ctx), fleet.ErrLost) {
 		select {
 		case <-l.changed:
 		case <-time.After(quiet - time.Second):

@@ -18,6 +18,7 @@ import (
 	"github.com/belay/belay/internal/sys/fault"
 	"github.com/belay/belay/internal/sys/filelock"
 	"github.com/belay/belay/internal/sys/git"
+	"github.com/belay/belay/internal/sys/sleep"
 )
 
 // transferLimit limits a fleet worker's fetch or push.
@@ -140,10 +141,7 @@ func (m Mirror) Push(ctx context.Context, dir, commit, ref string, current func(
 	clone := m.repo.With("GIT_ALTERNATE_OBJECT_DIRECTORIES=" + filepath.Join(dir, ".git", "objects"))
 	seen := "" // as it is unless there was an earlier attempt
 	for try := range tries {
-		select {
-		case <-time.After(time.Duration(try*(try-1)) * time.Second):
-		case <-ctx.Done():
-		}
+		sleep.For(ctx, time.Duration(try*(try-1))*time.Second)
 		if try > 0 {
 			listed, _ := m.line(ctx, "ls-remote", "--", m.address, ref) // if this fails, so will the push
 			seen, _, _ = strings.Cut(listed, "\t")
