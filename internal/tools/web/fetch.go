@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -8,9 +9,9 @@ import (
 	"net/http"
 	"net/url"
 	"time"
-	"unicode/utf8"
 
 	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding/charmap"
 
 	"github.com/belay/belay/internal/event"
 	"github.com/belay/belay/internal/guard/egress"
@@ -94,13 +95,10 @@ func fetch(ctx context.Context, transport http.RoundTripper, target *url.URL, us
 }
 
 func render(body []byte, contentType string, base *url.URL) (string, error) {
-	if contentType == "" {
-		contentType = http.DetectContentType(body)
-	}
-	mediaType, _, _ := mime.ParseMediaType(contentType)
+	mediaType, _, _ := mime.ParseMediaType(cmp.Or(contentType, http.DetectContentType(body)))
 	isHTML := mediaType == "text/html" || mediaType == "application/xhtml+xml"
-	// Only the start of a body is sniffed, so valid UTF-8 outranks a guess.
-	if encoding, _, certain := charset.DetermineEncoding(body, contentType); certain || isHTML && !utf8.ValidString(text.Head(string(body), len(body)-1)) {
+	// Only a declared encoding counts. The bare Windows1252 is the library's guess for a page that declares none.
+	if encoding, _, certain := charset.DetermineEncoding(body, contentType); certain || isHTML && encoding != charmap.Windows1252 {
 		body, _ = encoding.NewDecoder().Bytes(body) // it replaces what it cannot decode
 	}
 	switch {

@@ -26,7 +26,7 @@ func Markdown(page, address string) (string, error) {
 		switch {
 		case n.Type != html.ElementNode:
 		case n.Data == "title" && title == "" && n.FirstChild != nil:
-			title = text.Line(n.FirstChild.Data, 200)
+			title = text.Line(text.Output(n.FirstChild.Data), 200)
 		case isClutter(n):
 			clutter = append(clutter, n)
 		case n.Data == "main" && content == doc && !slices.ContainsFunc(slices.Collect(n.Ancestors()), isClutter):

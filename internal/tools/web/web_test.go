@@ -8,11 +8,13 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
+	"net/url"
 	"strings"
 	"testing"
 
 	"github.com/belay/belay/internal/guard/egress"
 	"github.com/belay/belay/internal/guard/policy"
+	"github.com/belay/belay/internal/sys/text"
 	"github.com/belay/belay/internal/tool"
 )
 
@@ -89,6 +91,27 @@ func TestPagesBecomeReadableMarkdown(t *testing.T) {
 	} {
 		if got, _ := get(t, "http://site.test"+path); !strings.Contains(got, want) {
 			t.Errorf("%s: got %.200q", path, got)
+		}
+	}
+}
+
+func TestOnlyADeclaredEncodingIsDecodedAndNoByteIsLost(t *testing.T) {
+	late := "<html><body>" + strings.Repeat(" ", 2000)
+	for _, c := range []struct{ contentType, body, want string }{
+		{"", "<html><meta charset=iso-8859-1><p>\xfcber", "über"},
+		{"text/html", "<meta charset=windows-1252>" + late + "\x80", "€"},
+		{"text/html", "<meta charset=iso-2022-jp><p>\x1b$BF|K\\\x1b(B", "日本"},
+		{"text/html; charset=koi8-r", "<meta charset=utf-8><p>\xc4\xc1", "да"},
+		{"text/plain", "\xff\xfe\xfc\x00", "ü"},
+		{"text/html", late + "<meta charset=utf-8><p>Sée", "Sée"},
+		{"text/html", late + "<p>Sée \xfcber", `Sée \xfcber`},
+		{"text/html", "<p>\xfcber Sée.", `\xfcber Sée.`},
+		{"text/html", "<title>\xfcber</title>", `Title: \xfcber`},
+		{"application/json", `["<meta charset=latin1>", "Sée"]`, "Sée"},
+	} {
+		page, err := render([]byte(c.body), c.contentType, &url.URL{})
+		if got := text.Output(page); err != nil || !strings.Contains(got, c.want) {
+			t.Errorf("%q as %q: got %q (%v), want %q", strings.TrimPrefix(c.body, late), c.contentType, got, err, c.want)
 		}
 	}
 }
