@@ -4,7 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -23,72 +26,119 @@ func lint(schema *jsonschema.Schema) error {
 	if err := json.Unmarshal(data, &root); err != nil {
 		return err
 	}
-	c := checker{root: root, refs: map[string]bool{}}
-	return c.walk(root)
+	c := checker{named: map[string]any{"": root}, refs: map[string]bool{}}
+	if err := walk(root, &url.URL{}, c.note); err != nil {
+		return err
+	}
+	return walk(root, &url.URL{}, c.follow)
 }
 
 type checker struct {
-	root any
-	refs map[string]bool // true once known to be finite; false while being followed
+	named map[string]any  // the schemas that have an $id or an anchor, by address
+	refs  map[string]bool // true once known to be finite; false while being followed
 }
 
-// walk visits every schema below node.
-func (c checker) walk(node any) error {
+// walk visits every schema below node, with the address against which its references are resolved.
+func walk(node any, base *url.URL, visit func(schema map[string]any, base *url.URL) error) error {
 	schema, _ := node.(map[string]any)
+	base = baseOf(schema, base)
+	if err := visit(schema, base); err != nil {
+		return err
+	}
+	below := inPlace(schema)
+	for _, key := range []string{
+		"items", "prefixItems", "additionalItems", "additionalProperties", "unevaluatedItems", "unevaluatedProperties", "contains", "propertyNames",
+	} {
+		below = append(below, spread(schema[key])...)
+	}
+	for _, sub := range append(below, values(schema, "properties", "patternProperties", "$defs", "definitions")...) {
+		if err := walk(sub, base, visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// note checks a schema's types, and records its names.
+func (c checker) note(schema map[string]any, base *url.URL) error {
 	for _, name := range spread(schema["type"]) {
 		if !slices.Contains([]any{"null", "boolean", "object", "array", "number", "string", "integer"}, name) {
 			return fmt.Errorf("%q is not a JSON type", name)
 		}
 	}
-	if err := c.follow(node); err != nil {
-		return err
+	if _, ok := schema["$id"]; ok {
+		c.named[base.String()] = schema
 	}
-	below := inPlace(schema)
-	for _, key := range []string{"items", "prefixItems", "additionalItems", "additionalProperties", "contains", "propertyNames"} {
-		below = append(below, spread(schema[key])...)
-	}
-	for _, key := range []string{"properties", "patternProperties", "$defs", "definitions"} {
-		named, _ := schema[key].(map[string]any)
-		for _, sub := range named {
-			below = append(below, sub)
+	for _, key := range []string{"$anchor", "$dynamicAnchor"} {
+		if anchor, ok := schema[key].(string); ok {
+			c.named[base.ResolveReference(&url.URL{Fragment: anchor}).String()] = schema
 		}
 	}
-	for _, sub := range below {
-		if err := c.walk(sub); err != nil {
+	return nil
+}
+
+// follow visits the schemas that apply to the same value as schema.
+func (c checker) follow(schema map[string]any, base *url.URL) error {
+	for _, key := range []string{"$ref", "$dynamicRef"} {
+		if ref, ok := schema[key].(string); ok {
+			if err := c.followRef(ref, base); err != nil {
+				return err
+			}
+		}
+	}
+	for _, node := range inPlace(schema) {
+		sub, _ := node.(map[string]any)
+		if err := c.follow(sub, baseOf(sub, base)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// follow visits the schemas that apply to the same value as node.
-func (c checker) follow(node any) error {
-	schema, _ := node.(map[string]any)
-	if ref, ok := schema["$ref"].(string); ok {
-		finite, met := c.refs[ref]
-		if met && !finite {
-			return errors.New("$ref " + ref + " leads back to itself")
-		}
-		if !met {
-			c.refs[ref] = false
-			if err := c.follow(llmschema.Target(c.root, ref)); err != nil {
-				return err
-			}
-			c.refs[ref] = true
-		}
+func (c checker) followRef(ref string, base *url.URL) error {
+	to, err := base.Parse(ref)
+	if err != nil {
+		return err
 	}
-	for _, sub := range inPlace(schema) {
-		if err := c.follow(sub); err != nil {
-			return err
-		}
+	address := to.String()
+	if finite, met := c.refs[address]; finite {
+		return nil
+	} else if met {
+		return errors.New("$ref " + ref + " leads back to itself")
 	}
-	return nil
+	node := c.named[address]
+	if document, pointer, _ := strings.Cut(address, "#"); node == nil {
+		node = llmschema.Target(c.named[document], "#"+pointer)
+	}
+	target, _ := node.(map[string]any)
+	c.refs[address] = false
+	err = c.follow(target, to)
+	c.refs[address] = true
+	return err
+}
+
+// baseOf returns a schema's address, given that of the schema around it.
+func baseOf(schema map[string]any, around *url.URL) *url.URL {
+	id, _ := schema["$id"].(string)
+	if base, err := around.Parse(id); err == nil {
+		return base
+	}
+	return around // the validator refuses that $id
 }
 
 func inPlace(schema map[string]any) []any {
-	var subs []any
+	subs := values(schema, "dependentSchemas", "dependencies")
 	for _, key := range []string{"allOf", "anyOf", "oneOf", "not", "if", "then", "else"} {
 		subs = append(subs, spread(schema[key])...)
+	}
+	return subs
+}
+
+// values returns what the given keywords hold under any name.
+func values(schema map[string]any, keys ...string) (subs []any) {
+	for _, key := range keys {
+		named, _ := schema[key].(map[string]any)
+		subs = slices.AppendSeq(subs, maps.Values(named))
 	}
 	return subs
 }

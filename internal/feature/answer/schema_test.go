@@ -20,6 +20,28 @@ func TestSchemasThatCouldNeverWorkAreRefusedAtOnce(t *testing.T) {
 	}
 }
 
+func TestACycleIsFoundHoweverItsSchemasAreNamed(t *testing.T) {
+	const draft7 = `"$schema":"http://json-schema.org/draft-07/schema#",`
+	// Each has a place for a step into the value, which makes the cycle an ordinary recursion.
+	for _, schema := range []string{
+		`{<"$ref":"#">}`,
+		`{"$id":"https://example.invalid/root",<"$ref":"#">}`,
+		`{"$id":"https://example.invalid/root",<"$ref":"https://example.invalid/root">}`,
+		`{"$ref":"#a","$defs":{"x":{"$anchor":"a",<"$ref":"#a">}}}`,
+		`{"$dynamicAnchor":"a",<"$dynamicRef":"#a">}`,
+		`{"dependentSchemas":{"a":{<"$ref":"#">}}}`,
+		`{"$id":"https://example.invalid/root","$ref":"inner","$defs":{"x":{"$id":"inner","$ref":"#/$defs/y","$defs":{"y":{<"$ref":"#">}}}}}`,
+		`{` + draft7 + `"allOf":[{"$ref":"#a"}],"definitions":{"x":{"$id":"#a","not":{<"$ref":"#a">}}}}`,
+	} {
+		if _, err := resolve([]byte(strings.NewReplacer("<", "", ">", "").Replace(schema))); err == nil || !strings.Contains(err.Error(), "leads back") {
+			t.Errorf("%s as a cycle: %v", schema, err)
+		}
+		if _, err := resolve([]byte(strings.NewReplacer("<", `"items":{`, ">", "}").Replace(schema))); err != nil {
+			t.Errorf("%s as a recursion: %v", schema, err)
+		}
+	}
+}
+
 func TestARecursiveSchemaJudgesBareAndFencedAnswers(t *testing.T) {
 	resolved, err := resolve([]byte(`{"type":"object","properties":{"type":{"type":"string"},"next":{"$ref":"#"}}}`))
 	if err != nil {
