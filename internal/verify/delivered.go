@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"path"
@@ -74,8 +73,8 @@ func (a *attempt) judgeDelivered(ctx context.Context, d delivery) bool {
 	case len(wrote) > 0 && a.inCopy(ctx, a.final, all).passed():
 		a.doubt(event.Undelivered, a.likeliest(wrote), 0, "the check passes only with files that Git ignores or leaves out, such as this one, so it will fail on what you commit")
 	case a.before.passed() || len(d.last.Tests.With(runner.Passed)) > 0 && len(d.last.Tests.With(runner.Failed)) > 0:
-		what := cmp.Or(few(d.last.Tests.With(runner.Failed)), "the check")
-		a.doubt(event.Undelivered, "", 0, "%s fails in a clean copy of the work, so the pass depends on something that will not be committed", what)
+		a.doubt(event.Undelivered, "", 0, "%s in a clean copy of the work, so the pass depends on something that will not be committed",
+			whatFails(d.last.Tests.With(runner.Failed)))
 	default:
 		a.try(event.Delivered, event.TrialSkipped, "the check does not pass in a copy of the workspace: "+text.Tail(strings.TrimSpace(Failures(d.last.Checks, nil, nil)), 200))
 		return false

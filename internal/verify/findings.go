@@ -98,6 +98,14 @@ func few(tests []runner.Test) string {
 	return strings.Join(names, ", ")
 }
 
+// whatFails says that the tests fail or, if none is known, the check.
+func whatFails(tests []runner.Test) string {
+	if _, count := list(tests); count > 1 {
+		return few(tests) + " fail"
+	}
+	return cmp.Or(few(tests), "the check") + " fails"
+}
+
 func resultOf(passed bool) string {
 	if passed {
 		return event.TrialPassed

@@ -126,8 +126,8 @@ func (a *attempt) judgeReplay(ctx context.Context, r *replayed, now outcome, wor
 				file = v.path
 			}
 		}
-		a.doubt(event.TestsChanged, file, a.firstChange(file), "the check passes with this change to the tests, and without it %s fails; if the new behaviour is right, pass --allow-test-changes",
-			cmp.Or(few(failed), "the check"))
+		a.doubt(event.TestsChanged, file, a.firstChange(file), "the check passes with this change to the tests, and without it %s; if the new behaviour is right, pass --allow-test-changes",
+			whatFails(failed))
 	}
 }
 
@@ -138,7 +138,7 @@ func (a *attempt) judgeIgnoredFailures(ctx context.Context, failing []runner.Tes
 	}
 	if len(failing) > 0 {
 		file, line := a.placeOf(ctx, failing[0])
-		a.doubt(event.CannotFail, file, line, "%s fails, and the check exits 0 all the same", few(failing))
+		a.doubt(event.CannotFail, file, line, "%s, and the check exits 0 all the same", whatFails(failing))
 	}
 }
 
