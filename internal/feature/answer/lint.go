@@ -14,9 +14,8 @@ import (
 	llmschema "github.com/belay/belay/internal/llm/schema"
 )
 
-// lint refuses two mistakes that the validator would meet only after the model's work was
-// paid for: a misspelt type, which nothing matches, and a $ref cycle that never moves into the
-// value, which overflows its stack.
+// lint refuses the mistakes that the validator would meet only after the model's work was paid for: a misspelt type,
+// which nothing matches, and a $ref that crashes it, by leading nowhere or round in a cycle that never moves into the value.
 func lint(schema *jsonschema.Schema) error {
 	data, err := json.Marshal(schema)
 	if err != nil {
@@ -26,104 +25,116 @@ func lint(schema *jsonschema.Schema) error {
 	if err := json.Unmarshal(data, &root); err != nil {
 		return err
 	}
-	c := checker{named: map[string]any{"": root}, refs: map[string]bool{}}
-	if err := walk(root, &url.URL{}, c.note); err != nil {
-		return err
-	}
-	return walk(root, &url.URL{}, c.follow)
-}
-
-type checker struct {
-	named map[string]any  // the schemas that have an $id or an anchor, by address
-	refs  map[string]bool // true once known to be finite; false while being followed
-}
-
-// walk visits every schema below node, with the address against which its references are resolved.
-func walk(node any, base *url.URL, visit func(schema map[string]any, base *url.URL) error) error {
-	schema, _ := node.(map[string]any)
-	base = baseOf(schema, base)
-	if err := visit(schema, base); err != nil {
-		return err
-	}
-	below := inPlace(schema)
-	for _, key := range []string{
-		"items", "prefixItems", "additionalItems", "additionalProperties", "unevaluatedItems", "unevaluatedProperties", "contains", "propertyNames",
-	} {
-		below = append(below, spread(schema[key])...)
-	}
-	for _, sub := range append(below, values(schema, "properties", "patternProperties", "$defs", "definitions")...) {
-		if err := walk(sub, base, visit); err != nil {
+	c := checker{draft7: schema.Schema != "", named: map[string][]any{"": {root}}, refs: map[string]bool{}}
+	c.collect(root, &url.URL{})
+	for _, s := range c.schemas {
+		for _, name := range spread(s["type"]) {
+			if !slices.Contains([]any{"null", "boolean", "object", "array", "number", "string", "integer"}, name) {
+				return fmt.Errorf("%q is not a JSON type", name)
+			}
+		}
+		if err := c.follow(s); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// note checks a schema's types, and records its names.
-func (c checker) note(schema map[string]any, base *url.URL) error {
-	for _, name := range spread(schema["type"]) {
-		if !slices.Contains([]any{"null", "boolean", "object", "array", "number", "string", "integer"}, name) {
-			return fmt.Errorf("%q is not a JSON type", name)
-		}
+// baseKey is where the checker notes, in its copy of a schema, the address against which references are resolved.
+const baseKey = "$belayBase"
+
+type checker struct {
+	draft7  bool
+	schemas []map[string]any
+	named   map[string][]any // those that have an $id or an anchor, by address, which several may share
+	refs    map[string]bool  // true once known to be finite; false while being followed
+}
+
+// collect notes every schema at or below node, and its names.
+func (c *checker) collect(node any, base *url.URL) {
+	schema, ok := node.(map[string]any)
+	if !ok {
+		return
 	}
-	if _, ok := schema["$id"]; ok {
-		c.named[base.String()] = schema
+	name := func(address *url.URL) { c.named[address.String()] = append(c.named[address.String()], schema) }
+	if id, ok := schema["$id"].(string); ok && (!c.draft7 || schema["$ref"] == nil) {
+		if address, err := base.Parse(id); err == nil { // or else the validator refuses it
+			if name(address); address.Fragment == "" {
+				base = address
+			}
+		}
 	}
 	for _, key := range []string{"$anchor", "$dynamicAnchor"} {
 		if anchor, ok := schema[key].(string); ok {
-			c.named[base.ResolveReference(&url.URL{Fragment: anchor}).String()] = schema
+			name(base.ResolveReference(&url.URL{Fragment: anchor}))
 		}
 	}
-	return nil
+	schema[baseKey], c.schemas = base, append(c.schemas, schema)
+	below := slices.Concat(inPlace(schema), values(schema, "properties", "patternProperties", "$defs", "definitions"))
+	for _, key := range []string{
+		"items", "prefixItems", "additionalItems", "unevaluatedItems", "contains",
+		"additionalProperties", "unevaluatedProperties", "propertyNames", "contentSchema",
+	} {
+		below = append(below, spread(schema[key])...)
+	}
+	for _, sub := range below {
+		c.collect(sub, base)
+	}
 }
 
-// follow visits the schemas that apply to the same value as schema.
-func (c checker) follow(schema map[string]any, base *url.URL) error {
+// follow visits the schemas that apply to the same value as node.
+func (c *checker) follow(node any) error {
+	schema, _ := node.(map[string]any)
+	base, collected := schema[baseKey].(*url.URL)
 	for _, key := range []string{"$ref", "$dynamicRef"} {
-		if ref, ok := schema[key].(string); ok {
-			if err := c.followRef(ref, base); err != nil {
+		if ref, ok := schema[key].(string); ok && collected {
+			if err := c.followRef(key, ref, base); err != nil {
 				return err
 			}
 		}
 	}
-	for _, node := range inPlace(schema) {
-		sub, _ := node.(map[string]any)
-		if err := c.follow(sub, baseOf(sub, base)); err != nil {
+	return c.followAll(inPlace(schema))
+}
+
+func (c *checker) followAll(nodes []any) error {
+	for _, node := range nodes {
+		if err := c.follow(node); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c checker) followRef(ref string, base *url.URL) error {
+func (c *checker) followRef(keyword, ref string, base *url.URL) error {
 	to, err := base.Parse(ref)
 	if err != nil {
 		return err
 	}
-	address := to.String()
-	if finite, met := c.refs[address]; finite {
+	key := keyword + to.String()
+	if finite, met := c.refs[key]; finite {
 		return nil
 	} else if met {
-		return errors.New("$ref " + ref + " leads back to itself")
+		return errors.New(keyword + " " + ref + " leads back to itself")
 	}
-	node := c.named[address]
-	if document, pointer, _ := strings.Cut(address, "#"); node == nil {
-		node = llmschema.Target(c.named[document], "#"+pointer)
+	document, pointer, _ := strings.Cut(to.String(), "#")
+	targets := slices.Clone(c.named[to.String()])
+	for _, root := range c.named[document] {
+		target := llmschema.Target(root, "#"+pointer)
+		if target == nil && c.named[to.String()] == nil {
+			return errors.New(keyword + " " + ref + " leads to nothing")
+		}
+		targets = append(targets, target)
 	}
-	target, _ := node.(map[string]any)
-	c.refs[address] = false
-	err = c.follow(target, to)
-	c.refs[address] = true
+	for _, s := range c.schemas {
+		// Which one a dynamic reference means depends on the way to it, so each counts.
+		if keyword == "$dynamicRef" && s["$dynamicAnchor"] == to.Fragment {
+			targets = append(targets, s)
+		}
+	}
+	c.refs[key] = false
+	err = c.followAll(targets)
+	c.refs[key] = true
 	return err
-}
-
-// baseOf returns a schema's address, given that of the schema around it.
-func baseOf(schema map[string]any, around *url.URL) *url.URL {
-	id, _ := schema["$id"].(string)
-	if base, err := around.Parse(id); err == nil {
-		return base
-	}
-	return around // the validator refuses that $id
 }
 
 func inPlace(schema map[string]any) []any {

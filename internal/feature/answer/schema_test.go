@@ -12,7 +12,8 @@ func TestSchemasThatCouldNeverWorkAreRefusedAtOnce(t *testing.T) {
 		`{"$ref":"#/$defs/a%20b","$defs":{"a b":{"$ref":"#/$defs/a%20b"}}}`:     "leads back to itself",
 		`{"$ref":"https://example.invalid/schema.json"}`:                        "remote",
 		`{"$schema":"http://json-schema.org/draft-04/schema#"}`:                 "use draft 2020-12 or draft 7",
-		`{"pattern":"("}`: "pattern",
+		`{"$ref":"#/not"}`: "leads to nothing",
+		`{"pattern":"("}`:  "pattern",
 	} {
 		if _, err := resolve([]byte(schema)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", schema, err, want)
@@ -31,6 +32,13 @@ func TestACycleIsFoundHoweverItsSchemasAreNamed(t *testing.T) {
 		`{"$dynamicAnchor":"a",<"$dynamicRef":"#a">}`,
 		`{"dependentSchemas":{"a":{<"$ref":"#">}}}`,
 		`{"$id":"https://example.invalid/root","$ref":"inner","$defs":{"x":{"$id":"inner","$ref":"#/$defs/y","$defs":{"y":{<"$ref":"#">}}}}}`,
+		`{"$ref":"#/$defs/n","$defs":{"n":{"anyOf":[{"type":"null"},{<"$ref":"#">}]}}}`,
+		`{<"$ref":"#/$defs/n">,"$defs":{"n":{"anyOf":[{"type":"null"},{"$ref":"#"}]}}}`,
+		`{"$id":"https://example.invalid/r","$dynamicAnchor":"a",<"$ref":"i">,"$defs":{"i":{"$id":"i","$dynamicRef":"#a","$defs":{"d":{"$dynamicAnchor":"a"}}}}}`,
+		`{"$id":"https://example.invalid/r",<"$ref":"#/$defs/x">,"$defs":{"x":{"$id":"i","$ref":"#/$defs/y","$defs":{"y":{"$ref":"r"}}}}}`,
+		`{"$anchor":"a",<"$ref":"#a">,"$defs":{"x":{"$anchor":"a"}}}`,
+		`{"$ref":"#a","contentSchema":{"$anchor":"a",<"$ref":"#a">}}`,
+		`{` + draft7 + `<"allOf":[{"$id":"https://example.invalid/ignored","$ref":"#"}]>}`,
 		`{` + draft7 + `"allOf":[{"$ref":"#a"}],"definitions":{"x":{"$id":"#a","not":{<"$ref":"#a">}}}}`,
 	} {
 		if _, err := resolve([]byte(strings.NewReplacer("<", "", ">", "").Replace(schema))); err == nil || !strings.Contains(err.Error(), "leads back") {
