@@ -121,8 +121,8 @@ func resolveAgent(o Options, c *child, s *session.State, steps ...func(*Resolved
 	}
 	if err == nil {
 		r.Tools.Inherited = slices.Concat(earlier.AllowTools, earlier.DenyTools)
-		if r.byDefault && policy.Profile(r.Tools.Agent.Profile) == policy.ResearchReadonly {
-			r.Checks, r.byDefault = nil, false // it can change nothing
+		if r.byDefault && r.Tools.Agent.ReadsOnly() {
+			r.Checks, r.byDefault = nil, false
 		}
 	}
 	if err == nil && o.Schema != "" {
