@@ -11,13 +11,19 @@ import (
 // onSmallDisk runs a script in a mount namespace of its own, in which dir is a file system of 4 MiB.
 func (b jobBox) onSmallDisk(dir, script string) string {
 	b.Helper()
-	cmd := b.command("sh", "-ec", "mkdir -p "+dir+"; mount -t tmpfs -o size=4m tmpfs "+dir+"; "+script)
-	cmd.SysProcAttr = &syscall.SysProcAttr{
-		Cloneflags: syscall.CLONE_NEWUSER, Unshareflags: syscall.CLONE_NEWNS,
-		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
-		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
+	run := func(script string) ([]byte, error) {
+		cmd := b.command("sh", "-ec", "mkdir -p "+dir+"; mount -t tmpfs -o size=4m tmpfs "+dir+"; "+script)
+		cmd.SysProcAttr = &syscall.SysProcAttr{
+			Cloneflags: syscall.CLONE_NEWUSER, Unshareflags: syscall.CLONE_NEWNS,
+			UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
+			GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
+		}
+		return cmd.CombinedOutput()
 	}
-	out, err := cmd.CombinedOutput()
+	if out, err := run("true"); err != nil {
+		b.Skipf("a small disk needs user namespaces and the program mount (%v: %s)", err, out)
+	}
+	out, err := run(script)
 	if err != nil {
 		b.Fatalf("%v: %s", err, out)
 	}

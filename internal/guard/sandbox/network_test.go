@@ -4,6 +4,7 @@ package sandbox
 
 import (
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -11,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/belay/belay/internal/guard/policy"
@@ -54,10 +56,18 @@ func TestLocalServiceIsForwardedOnlyWhenAllowed(t *testing.T) {
 
 func TestRefusedPortThatNothingServesIsAnOrdinaryFailure(t *testing.T) {
 	f := newFixture(t, Namespaces)
-	server := f.start(policy.Widening{}, `exec "$SELF" -as serve tcp 127.0.0.1:0`)
-	address := f.line(server)
-	server.Kill()
-	server.Wait()
+	// The socket does not listen, and keeps the machine's other programs from listening on its port.
+	held, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer syscall.Close(held)
+	bindErr := syscall.Bind(held, &syscall.SockaddrInet4{})
+	bound, err := syscall.Getsockname(held)
+	if err := errors.Join(bindErr, err); err != nil {
+		t.Fatal(err)
+	}
+	address := fmt.Sprint("127.0.0.1:", bound.(*syscall.SockaddrInet4).Port)
 	if r := f.run(`"$SELF" -as dial tcp ` + address); r.code == 0 || len(r.blocks) > 0 {
 		t.Errorf("%+v", r)
 	}
