@@ -194,6 +194,7 @@ func TestPacksConfineFilesAndGiveTheShellExactlyItsEnvironment(t *testing.T) {
 }
 
 func TestThePacksExampleRuns(t *testing.T) {
+	needFullSandbox(t)
 	b := newBox(t, done)
 	for from, to := range map[string]string{"config.json": "config.json", "researcher.md": "agents/researcher.md"} {
 		content, err := os.ReadFile("../examples/packs/" + from)

@@ -78,6 +78,7 @@ func TestServersGoOnlyToTheAgentsThatHaveThem(t *testing.T) {
 }
 
 func TestRulesNameAServerAndItsToolsAsTheyAreWritten(t *testing.T) {
+	needFullSandbox(t)
 	work := calls(call("mcp__My_db_1__task_0"), call("mcp__My_db_1__task_1"))
 	b := newBox(t, work, done)
 	b.define("mcp.json", servers("My db.1", b.toolServer("db", 2)))

@@ -53,6 +53,7 @@ func TestAKilledJobListsTheCommandThatWasRunning(t *testing.T) {
 }
 
 func TestAJobKilledDuringItsChecksListsThoseThatEnded(t *testing.T) {
+	needFullSandbox(t)
 	b := newJobBox(t, done)
 	opened := b.gate()
 	id := b.job("start", "--verify", "echo first", "--verify", holdsFifo, "go")

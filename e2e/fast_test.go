@@ -44,6 +44,7 @@ func TestARunDoesNotWaitForTheFastTier(t *testing.T) {
 }
 
 func TestTheFastTierIsOffForTheSessionAfterThreeFailures(t *testing.T) {
+	needFullSandbox(t)
 	var left atomic.Int32
 	left.Store(1 << 20)
 	b := fastBox(t, llmtest.Step{Status: 500}, func(llmtest.Request) bool { return left.Add(-1) < 0 })

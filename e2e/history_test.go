@@ -63,6 +63,7 @@ func TestAnEditBetweenCallsIsNotTheRuns(t *testing.T) {
 }
 
 func TestUndoMendsARepositoryThatARunWiped(t *testing.T) {
+	needFullSandbox(t)
 	b := newJobBox(t, calls(bash("find . -type f -delete; true")), done).committed()
 	head := b.sh("git rev-parse HEAD")
 	r := b.exec("--verify", "true", "go").want("receipt.outcome", "needs_review", "receipt.proof.doubts.0.kind", "damaged")
@@ -183,6 +184,7 @@ func TestWorktreesKeepTheRulesOfASparsePartialClone(t *testing.T) {
 }
 
 func TestAGraphsRevisionCannotCommitAProtectedFile(t *testing.T) {
+	needFullSandbox(t)
 	b := newGraphBox(t, nil)
 	b.sh("echo kept >keep.txt; git add .; git commit -qm keep")
 	b.write("../g.json", graphOf("g", changeset("left", "echo left >a.txt", "true", ""), changeset("right", "echo right >b.txt", "true", "")))

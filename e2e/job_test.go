@@ -249,6 +249,7 @@ func TestCancelEndsEveryProcessOfAJob(t *testing.T) {
 }
 
 func TestARunnerThatIsKilledInAnyStateLeavesAVerdict(t *testing.T) {
+	needFullSandbox(t)
 	t.Parallel()
 	for _, c := range []struct {
 		name, lifecycle, outcome string

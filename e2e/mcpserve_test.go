@@ -176,6 +176,7 @@ func TestAClientIsToldBelaysVerdictApartFromTheModelsClaim(t *testing.T) {
 }
 
 func TestAClientCanOnlyNarrow(t *testing.T) {
+	needFullSandbox(t)
 	b := newJobBox(t, calls(bash("echo x >sub/x"), bash("make deploy")), done)
 	b.sh("mkdir sub ../sdk ../docs; ln -s .. out")
 	b.setCeiling(`{"allow": ["command(just)"], "deny": ["command(make deploy)"], "read_roots": ["../sdk", "../docs"]}`)

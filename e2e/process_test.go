@@ -146,6 +146,7 @@ func TestABackgroundCommandCannotUndoCheckedWork(t *testing.T) {
 }
 
 func TestAKillAfterAnyEventLosesNothingAndRepeatsNothing(t *testing.T) {
+	needFullSandbox(t)
 	for _, event := range []string{"system", "user", "tool_call", "tool_result", "assistant", "check"} {
 		t.Run(event, func(t *testing.T) {
 			b := newBox(t)

@@ -16,6 +16,7 @@ import (
 // TestScripts runs testdata/*.txtar. Each starts in $WORK, with $HOME beside it rather than inside.
 func TestScripts(t *testing.T) {
 	dependOnSource()
+	full := hasFullSandbox(t)
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
@@ -27,6 +28,12 @@ func TestScripts(t *testing.T) {
 			home, tmp := filepath.Join(outside, "home"), filepath.Join(outside, "tmp")
 			env.Vars = append(append(env.Vars, environment(home, tmp)...), "BELAY_DIR="+filepath.Dir(binary))
 			return errors.Join(os.Mkdir(home, 0o700), os.Mkdir(tmp, 0o700))
+		},
+		Condition: func(name string) (bool, error) {
+			if name != "full-sandbox" {
+				return false, errors.New("unknown condition")
+			}
+			return full, nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "json": jsonIs},
 	})

@@ -383,6 +383,7 @@ func TestDashboardStartsOrFindsTheDaemonAndTheTokenStaysHome(t *testing.T) {
 }
 
 func TestRunAndChatAreTheDaemonsAgentsWithoutIt(t *testing.T) {
+	needFullSandbox(t)
 	b := newBox(t, calls(bash("make")), done, llmtest.Step{Text: "One."}, llmtest.Step{Text: "Two."})
 	flags := " --provider anthropic --base-url " + b.url
 	b.contains(b.sh("cd ~; belay run --output-format stream-json"+flags+" go || echo exit $?"), `"profile":"assistant"`, ".belay/workspace", "exit 5")

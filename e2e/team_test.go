@@ -167,6 +167,7 @@ func TestFiveChildrenRunAtOnceAndOneFollowUpHasTheirAnswersInOrder(t *testing.T)
 }
 
 func TestAChainPassesEachAnswerOnAndStopsAtTheFirstFailure(t *testing.T) {
+	needFullSandbox(t)
 	b := newBox(t)
 	b.cast(parts{
 		"@lead": {calls(call("task", "chain", []any{
@@ -220,6 +221,7 @@ func TestAWriterThatDoesNotSucceedKeepsTheLeaseUntilItIsReleased(t *testing.T) {
 }
 
 func TestNoDelegationGetsRoundTheLeadsLimits(t *testing.T) {
+	needFullSandbox(t)
 	escapes := calls(writes("a"), bash("cat >b <<EOF\nx\nEOF"), bash("git commit --amend -m changed"), bash("sh -c 'echo x >c'"), bash("git log --oneline"))
 	for name, c := range map[string]struct {
 		args    []string
